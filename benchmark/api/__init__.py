@@ -1,0 +1,1 @@
+"""What plugin authors see. Import these names from `benchmark`."""

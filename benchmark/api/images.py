@@ -1,0 +1,81 @@
+"""Selections of a dataset's images, which protocols cut and deal without touching pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import torch
+from torch import Tensor
+
+from benchmark.api.dataset import Dataset, Domain
+from benchmark.api.hierarchy import Hierarchy
+from benchmark.errors import unknown
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Some of a dataset's images, drawn in one domain and labelled by one tree."""
+
+    rows: Tensor
+    """Positions in the dataset: its training images, then its test images."""
+    labels: Tensor
+    hierarchy: Hierarchy
+    domain: Domain
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: Tensor | slice) -> ImageSet:
+        """The images that a mask, a slice or a tensor of positions picks."""
+        return replace(self, rows=self.rows[which], labels=self.labels[which])
+
+    def __add__(self, other: ImageSet) -> ImageSet:
+        if (self.hierarchy, self.domain) != (other.hierarchy, other.domain):
+            raise ValueError("only sets with the same classes and domain can be joined")
+        rows, labels = torch.cat([self.rows, other.rows]), torch.cat([self.labels, other.labels])
+        return replace(self, rows=rows, labels=labels)
+
+    @property
+    def class_counts(self) -> Tensor:
+        return self.labels.bincount(minlength=self.hierarchy.num_classes)
+
+    def in_domain(self, domain: Domain) -> ImageSet:
+        if domain not in get_args(Domain):
+            raise unknown("domain", domain, get_args(Domain))
+        return replace(self, domain=domain)
+
+    def of_classes(self, classes: Iterable[int]) -> ImageSet:
+        """The images of `classes`, which are numbered anew from 0 in the order given."""
+        kept = [int(index) for index in classes]
+        renumbered = torch.full((self.hierarchy.num_classes,), -1)
+        renumbered[kept] = torch.arange(len(kept))
+        labels = renumbered[self.labels]
+        return replace(self, labels=labels, hierarchy=self.hierarchy.subset(kept))[labels >= 0]
+
+    def rank_in_class(self) -> Tensor:
+        """For each image, how many of its class come before it."""
+        order = self.labels.argsort(stable=True)
+        starts = self.class_counts.cumsum(0) - self.class_counts
+        return order.argsort() - starts[self.labels]
+
+    def deal(self) -> tuple[ImageSet, ImageSet]:
+        """Two halves, with each class's images dealt to them alternately."""
+        first = self.rank_in_class() % 2 == 0
+        return self[first], self[~first]
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """A dataset as a protocol sees it."""
+
+    train: ImageSet
+    test: ImageSet
+    dataset: Dataset
+    target_classes: tuple[int, ...] | None
+    new_classes: tuple[int, ...] | None
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self.train.hierarchy

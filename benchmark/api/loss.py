@@ -1,0 +1,93 @@
+"""What a loss is given, and what it must be."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from torch import Tensor, nn
+
+from benchmark.api.hierarchy import Hierarchy
+
+
+@dataclass(frozen=True)
+class Task:
+    """The classification problem of one training."""
+
+    hierarchy: Hierarchy
+    feature_dim: int
+    class_counts: Tensor
+    """Training images per class."""
+
+    @property
+    def num_classes(self) -> int:
+        return self.hierarchy.num_classes
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One step's tensors, in float32 or better. Training fills in the optional fields too."""
+
+    features: Tensor
+    logits: Tensor
+    labels: Tensor
+    images: Tensor | None = None
+    """As the encoder saw them: augmented and normalized."""
+    indices: Tensor | None = None
+    """Each image's position in this training's set."""
+    progress: Tensor | None = None
+    """The share of the training that is done, from 0 to 1."""
+    head: nn.Module | None = None
+
+
+class Loss(nn.Module, ABC):
+    """One term of a loss. Subclass `Objective` or `Regularizer`.
+
+    The constructor takes a `Task`, then the options as typed keyword arguments.
+    """
+
+    graph_safe: ClassVar[bool] = False
+    """True promises fixed shapes, no wait for the device, and no Python state that changes."""
+
+    fit_at: ClassVar[float | None] = None
+    """Set this to keep the term inactive until `fit` has been called, at that share of the run.
+
+    Where one stage follows another, the term instead sits out the first and is fitted on its
+    finished encoder.
+    """
+
+    def __init__(self, task: Task | None = None) -> None:
+        super().__init__()
+        self.logged: dict[str, Tensor] = {}
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensor:
+        """The term's value, a scalar."""
+
+    def check(self) -> None:
+        """Raise `Skip` if this loss means nothing on its task."""
+
+    def fit(self, features: Tensor, labels: Tensor) -> None:
+        """Take a pass over the features of the training set, unaugmented. See `fit_at`."""
+
+    def log(self, name: str, value: Tensor) -> None:
+        """Report a scalar for this step. Its mean over the training goes under the table."""
+        self.logged[name] = value.detach()
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen parts, such as a teacher, stay in eval mode."""
+        super().train(mode)
+        for part in self.modules():
+            trainable = [parameter.requires_grad for parameter in part.parameters()]
+            if part is not self and trainable and not any(trainable):
+                part.eval()
+        return self
+
+
+class Objective(Loss):
+    """A term that trains the classifier. A loss has exactly one."""
+
+
+class Regularizer(Loss):
+    """A term that is added to an objective."""

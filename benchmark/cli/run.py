@@ -1,0 +1,93 @@
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchmark.cli.shared import FOLDER, plugin_option, registry_option, results_option, table_width
+from benchmark.errors import InputError
+
+INTERRUPTED = 130
+
+Command = Callable[..., None]
+
+
+def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
+    text = f"Replaces the suite's {axis}. Repeatable."
+    return click.option(f"-{letter}", f"--{name}", axis, multiple=True, metavar="SPEC", help=text)
+
+
+@click.command("run")
+@click.argument("suite", required=False)
+@_axis("d", "dataset", "datasets")
+@_axis("b", "backbone", "backbones")
+@_axis("l", "loss", "losses")
+@_axis("p", "protocol", "protocols")
+@click.option("--seeds", type=click.IntRange(1), metavar="N", help="Run seeds 0 to N-1.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override the recipe.")
+@click.option("--name", help="The leaderboard's name.  [default: the suite's, or adhoc]")
+@plugin_option
+@registry_option
+@results_option
+@click.option("--data-dir", type=FOLDER, help="Where downloads go.  [default: your cache folder]")
+@click.option("--device", default="auto", show_default=True, help="auto, cpu, mps or cuda[:N].")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="The most worker processes.")
+@click.option("--dry-run", is_flag=True, help="Show what would run, and change nothing.")
+@click.option("--rerun-outdated", is_flag=True, help="Redo cells whose code or data has changed.")
+@click.option("--keep-outdated", is_flag=True, help="Show such cells as they are, marked.")
+def run_command(
+    suite: str | None,
+    seeds: int | None,
+    settings: tuple[str, ...],
+    name: str | None,
+    plugins: tuple[Path, ...],
+    registry: Path | None,
+    results: Path,
+    data_dir: Path | None,
+    device: str,
+    jobs: int | None,
+    dry_run: bool,
+    rerun_outdated: bool,
+    keep_outdated: bool,
+    **axes: tuple[str, ...],
+) -> None:
+    """Run a suite, by default the registry's, and print its leaderboard.
+
+    A SPEC is a name with optional arguments, such as 'hxe+cpcc(metric=l1, weight=[0.1, 1])'.
+    Finished cells and trainings are reused.
+    """
+    from benchmark.planning.plan import Request
+    from benchmark.reporting.text import to_text
+    from benchmark.running.preview import preview
+    from benchmark.running.run import Outdated, run
+
+    if rerun_outdated and keep_outdated:
+        raise InputError("choose one of --rerun-outdated and --keep-outdated")
+    recipe = dict(map(_setting, settings))
+    request = Request(suite, axes, seeds, recipe, name, registry, plugins, data_dir)
+    if dry_run:
+        click.echo(preview(request, results, device, keep_outdated))
+        return
+    outdated: Outdated = "rerun" if rerun_outdated else "keep" if keep_outdated else None
+    try:
+        command = shlex.join(["bench", *sys.argv[1:]])
+        leaderboard = run(request, results, command, device, jobs, outdated)
+    except KeyboardInterrupt:
+        click.echo("Interrupted. Finished trainings are kept: run it again to go on.", err=True)
+        sys.exit(INTERRUPTED)
+    click.echo(to_text(leaderboard, table_width()), nl=False)
+    click.echo(f"\nWritten to {results / leaderboard.suite}", err=True)
+    if leaderboard.failures:
+        click.echo(f"Failed cells: {leaderboard.failures}. The next run retries them.", err=True)
+        sys.exit(1)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    from benchmark.planning.specs import parse_value
+
+    key, _, value = text.partition("=")
+    if not value.strip():
+        raise InputError(f"--set takes KEY=VALUE, such as epochs=10, not {text!r}")
+    return key.strip(), parse_value(value)

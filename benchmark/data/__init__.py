@@ -1,0 +1,1 @@
+"""The prepared cache, the two styles, and batching on the device."""

@@ -1,0 +1,1 @@
+"""From `registry.toml` and specs to validated cells."""

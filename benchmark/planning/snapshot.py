@@ -1,0 +1,50 @@
+"""Imports plugin code from the text that was hashed, whatever is on disk by then."""
+
+import linecache
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import decode_source, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    text: bytes
+
+    @property
+    def is_package(self) -> bool:
+        return self.path.name == "__init__.py"
+
+
+class Snapshot(MetaPathFinder, Loader):
+    """Serves `sources`, by module name, ahead of Python's own importers."""
+
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self.sources = sources
+
+    def install(self) -> None:
+        """Replace any earlier snapshot, and forget the modules that it served."""
+        for name, module in list(sys.modules.items()):
+            if isinstance(vars(module).get("__loader__") if module else None, Snapshot):
+                del sys.modules[name]
+        sys.meta_path[:] = [self, *(f for f in sys.meta_path if not isinstance(f, Snapshot))]
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        source = self.sources.get(name)
+        if source is None:
+            return None
+        folders = [str(source.path.parent)] if source.is_package else None
+        return spec_from_file_location(
+            name, source.path, loader=self, submodule_search_locations=folders
+        )
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.sources[module.__name__]
+        file, text = str(source.path), decode_source(source.text)
+        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+        exec(compile(text, file, "exec", dont_inherit=True), vars(module))

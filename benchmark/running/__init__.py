@@ -1,0 +1,1 @@
+"""Workers, scheduling and progress."""

@@ -1,0 +1,23 @@
+"""What a worker tells its parent."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Advanced:
+    share: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    pass
+
+
+@dataclass(frozen=True)
+class Failed:
+    cause: str
+    """A few words with no location in them, fit for a record."""
+    details: str
+
+
+Message = Advanced | Finished | Failed

@@ -1,0 +1,64 @@
+"""Worker processes, seen from their parent."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import cloudpickle
+
+from benchmark.running.messages import Failed, Message
+
+WORKER_ENVIRONMENT = {
+    # glibc would hand each large tensor back to the kernel, and fault it in again next step.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(4 << 30),
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+    "PYTORCH_ENABLE_MPS_FALLBACK": "1",
+}
+
+
+class Worker:
+    """A fresh interpreter, not a fork, so the caller needs no `__main__` guard."""
+
+    def __init__(self, setup: object, inbox: "queue.SimpleQueue[tuple[Worker, Message]]") -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "benchmark.running.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=WORKER_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers.
+        )
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        threading.Thread(target=self._speak, daemon=True).start()
+        threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+        self.send(setup)
+
+    def send(self, item: object) -> None:
+        self._outbox.put(cloudpickle.dumps(item))
+
+    def stop(self) -> None:
+        self._outbox.put(None)
+        self._process.kill()
+        self._process.wait()
+
+    def _speak(self) -> None:
+        """In a thread, since a worker reads nothing until it has imported torch."""
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as pipe:
+            while (item := self._outbox.get()) is not None:
+                pickle.dump(item, pipe)
+                pipe.flush()
+
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[Worker, Message]]") -> None:
+        assert self._process.stdout
+        with suppress(EOFError, pickle.UnpicklingError), self._process.stdout as pipe:
+            while True:
+                inbox.put((self, pickle.load(pipe)))
+        self._process.kill()
+        details = f"The worker process died with status {self._process.wait()}."
+        inbox.put((self, Failed("its process died", details)))

@@ -1,0 +1,61 @@
+"""A whole run: plan, do what is not stored, and report."""
+
+import logging
+from pathlib import Path
+from typing import Literal
+
+from benchmark.data.cache import save_source
+from benchmark.errors import InputError
+from benchmark.planning.agenda import make_agenda
+from benchmark.planning.plan import Request, make_plan
+from benchmark.reporting.files import write_reports
+from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
+from benchmark.running.preview import summary
+from benchmark.running.schedule import Schedule
+from benchmark.store.provenance import provenance
+from benchmark.store.records import Manifest
+from benchmark.store.results import Results
+from benchmark.training.hardware import choose_device
+from benchmark.training.model import Workplace
+
+Outdated = Literal["rerun", "keep"] | None
+
+MOST_SECONDS_REDONE_UNASKED = 600
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    request: Request,
+    results_folder: Path,
+    command: str,
+    device: str = "auto",
+    jobs: int | None = None,
+    outdated: Outdated = None,
+) -> Leaderboard:
+    place = Workplace(Results(results_folder.resolve()), choose_device(device))
+    results = place.results
+    plan = make_plan(request)
+    agenda = make_agenda(plan, results, keep_outdated=outdated == "keep")
+    for line in summary(plan, agenda):
+        log.info("%s", line)
+    if outdated != "rerun" and agenda.outdated_seconds() > MOST_SECONDS_REDONE_UNASKED:
+        raise InputError(
+            "that is over ten minutes of finished work. Pass --rerun-outdated to redo it, "
+            "or --keep-outdated to show the old rows, marked"
+        )
+
+    manifest = Manifest(suite=plan.name, command=command, provenance=provenance(), rows=agenda.rows)
+    try:
+        results.save_manifest(manifest)
+        for data in {cell.row.data for cell in agenda.cells.values()}:
+            save_source(results.cache, data, plan.pixels[data])
+    except OSError as error:
+        raise InputError(f"can't write to {results_folder}: {error.strerror}") from None
+    plan.pixels.clear()
+    if agenda.cells:
+        Schedule(agenda, plan.catalog, place, jobs).run()
+
+    leaderboard = read_leaderboard(results, manifest)
+    write_reports(leaderboard, results.suite_folder(plan.name))
+    return leaderboard

@@ -1,0 +1,1 @@
+"""Keys, records and weights, as plain files."""

@@ -1,0 +1,88 @@
+"""The results folder."""
+
+import json
+import logging
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from benchmark.errors import InputError
+from benchmark.store.atomic import write_text
+from benchmark.store.keys import content_digest
+from benchmark.store.records import FORMAT, Manifest, Record, Stored, TrainingRecord
+
+RESERVED_NAMES = ("records", "models", "cache", "published")
+
+log = logging.getLogger(__name__)
+S = TypeVar("S", bound=Stored)
+
+
+@dataclass(frozen=True)
+class Results:
+    root: Path
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    def suite_folder(self, suite: str) -> Path:
+        if not re.fullmatch(r"\w[\w.+-]{0,99}", suite) or suite.lower() in RESERVED_NAMES:
+            raise InputError(
+                f"{suite!r} can't name a suite. Use up to 100 letters, digits and '_.+-', "
+                f"and none of: {', '.join(RESERVED_NAMES)}"
+            )
+        return self.root / suite
+
+    def log_path(self, key: str) -> Path:
+        return self.cache / "logs" / f"{key}.log"
+
+    def weights_path(self, key: str) -> Path:
+        return self.root / "models" / f"{key}.safetensors"
+
+    def record_keys(self) -> list[str]:
+        return sorted(path.stem for path in (self.root / "records").glob("*.json"))
+
+    def record(self, key: str) -> Record | None:
+        return _read(Record, self.root / "records" / f"{key}.json")
+
+    def finished(self, key: str) -> Record | None:
+        record = self.record(key)
+        return record if record and record.status == "done" else None
+
+    def save_record(self, record: Record) -> None:
+        _write(record, self.root / "records" / f"{record.key}.json")
+
+    def training(self, key: str) -> TrainingRecord | None:
+        """The stored training, if its weights are there and intact."""
+        weights = self.weights_path(key)
+        record = _read(TrainingRecord, weights.with_suffix(".json"))
+        intact = record and weights.is_file() and content_digest(weights) == record.weights
+        return record if intact else None
+
+    def save_training(self, record: TrainingRecord) -> None:
+        _write(record, self.weights_path(record.key).with_suffix(".json"))
+
+    def manifests(self) -> dict[str, Manifest]:
+        paths = sorted(self.root.glob("*/manifest.json"))
+        return {path.parent.name: found for path in paths if (found := _read(Manifest, path))}
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        _write(manifest, self.suite_folder(manifest.suite) / "manifest.json")
+
+
+def _read(kind: type[S], path: Path) -> S | None:
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] <= FORMAT:
+            return kind.model_validate(content)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, KeyError, TypeError):
+        log.warning("%s is damaged, so it counts as missing.", path)
+        return None
+    raise InputError(f"{path} has format {content['format']}: upgrade latentbench to read it")
+
+
+def _write(stored: Stored, path: Path) -> None:
+    write_text(path, stored.model_dump_json(indent=1) + "\n")

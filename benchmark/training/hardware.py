@@ -1,0 +1,54 @@
+"""The choice of device, precision and threads."""
+
+import platform
+from functools import cache
+
+import joblib
+import torch
+
+from benchmark.errors import InputError, unknown
+
+MOST_THREADS = 16
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is CUDA if there is one, else MPS, else the CPU."""
+    name = name.lower()
+    if name == "cpu":
+        return torch.device(name)
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
+    if chosen in present:
+        return torch.device(chosen)
+    if name.partition(":")[0] in ("cuda", "mps"):
+        raise InputError(f"this machine has no device {name!r}. It has: {', '.join(present)}")
+    raise unknown("device", name, ["auto", "cpu", "cuda", "mps"])
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"cuda ({torch.cuda.get_device_name(device)})"
+    return f"{device.type} ({platform.machine()})"
+
+
+def choose_precision(requested: str, device: torch.device, heavy: bool) -> str:
+    """`auto` is bfloat16 where the hardware has it natively and it pays."""
+    if requested != "auto":
+        return requested
+    if device.type == "cuda":
+        pays = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        pays = device.type == "cpu" and heavy and torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if pays else "float32"
+
+
+@cache
+def cores() -> int:
+    """Those that this process may use, under any container or scheduler limit."""
+    return int(joblib.cpu_count())
+
+
+def choose_threads(heavy: bool) -> int:
+    """Rounding follows the thread count, so it must not depend on what else is running."""
+    return min(cores(), MOST_THREADS) if heavy else 1

@@ -1,0 +1,86 @@
+"""A training's network: built, stored, loaded, and run for features."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from benchmark.api.images import ImageSet
+from benchmark.api.protocol import Model
+from benchmark.data.batches import ImageFeed
+from benchmark.data.cache import drawn_path
+from benchmark.store.atomic import replacing
+from benchmark.store.results import Results
+from benchmark.training.hardware import choose_precision
+from benchmark.training.job import Training
+from benchmark.training.network import Network
+from benchmark.training.seeding import seed_globals
+
+FEWEST_IMAGES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Where a worker computes and stores."""
+
+    results: Results
+    device: torch.device
+
+
+class TrainingModel(Model):
+    """Starts from weights that depend on the backbone, the seed and the stage alone."""
+
+    def __init__(self, training: Training, place: Workplace) -> None:
+        self.training, self.place = training, place
+        self.precision = choose_precision(training.recipe.precision, place.device, training.heavy)
+        seed_globals(training.seed, training.stage_number, "weights")
+        backbone, shape = training.backbone.build(), training.shape
+        encoder = backbone.encoder(shape.channels, training.recipe.image_size)
+        head = backbone.head(shape.feature_dim, training.images.hierarchy.num_classes)
+        self.network = Network(encoder, head, shape, self.precision).to(place.device)
+
+    @classmethod
+    def load(cls, training: Training, place: Workplace) -> "TrainingModel":
+        model = cls(training, place)
+        weights = safetensors.torch.load_file(place.results.weights_path(training.key))
+        model.network.load_state_dict(weights)
+        model.network.eval().requires_grad_(False)
+        return model
+
+    def save(self) -> None:
+        weights = {
+            name: tensor.cpu().clone(memory_format=torch.contiguous_format)
+            for name, tensor in self.network.state_dict().items()
+        }
+        with replacing(self.place.results.weights_path(self.training.key)) as temporary:
+            temporary.write_bytes(safetensors.torch.save(weights))
+
+    def feed(self, images: ImageSet) -> ImageFeed:
+        data, side = self.training.data, self.training.recipe.image_size
+        path = drawn_path(self.place.results.cache, data, images.domain, side)
+        return ImageFeed(path, data.splits.dataset, self.place.device)
+
+    @torch.no_grad()
+    def features(self, images: ImageSet) -> Tensor:
+        modes = [(module, module.training) for module in self.network.modules()]
+        self.network.eval()
+        size = max(FEWEST_IMAGES_AT_ONCE, self.training.recipe.batch_size)
+        batches = self.feed(images).batches(images.rows, size)
+        features = torch.cat([self.network(batch) for batch in batches]).cpu()
+        for module, mode in modes:
+            module.training = mode
+        if not features.isfinite().all():
+            raise FloatingPointError("the encoder gives features that are not finite")
+        return features
+
+    @torch.no_grad()
+    def logits(self, features: Tensor) -> Tensor:
+        logits: Tensor = self._head_on_cpu(features)
+        return logits
+
+    @cached_property
+    def _head_on_cpu(self) -> nn.Module:
+        return copy.deepcopy(self.network.head).cpu().eval()

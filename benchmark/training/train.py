@@ -1,0 +1,109 @@
+"""Carries out one training."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from benchmark.api.images import ImageSet
+from benchmark.api.loss import Batch, Task
+from benchmark.store.keys import content_digest
+from benchmark.store.records import TrainingRecord
+from benchmark.training.hardware import device_name
+from benchmark.training.job import Training
+from benchmark.training.loop import descend, epoch_order
+from benchmark.training.loss_sum import LossSum
+from benchmark.training.model import TrainingModel, Workplace
+from benchmark.training.seeding import generator, seed_globals
+
+
+def train(training: Training, place: Workplace, on_progress: Callable[[float], None]) -> None:
+    """Train, then store the weights and their record."""
+    started = time.perf_counter()
+    trainer = _Trainer(training, place, on_progress)
+    parameters = [*trainer.model.network.parameters(), *trainer.loss.parameters()]
+    curve = descend(parameters, training.recipe, trainer.steps_per_epoch, trainer.losses_of_epoch)
+    trainer.model.save()
+
+    results = place.results
+    earlier = content_digest(results.weights_path(training.after.key)) if training.after else None
+    results.save_training(
+        TrainingRecord(
+            key=training.key,
+            weights=content_digest(results.weights_path(training.key)),
+            after=earlier,
+            epochs=training.recipe.epochs,
+            seconds=round(time.perf_counter() - started, 3),
+            device=device_name(place.device),
+            precision=trainer.model.precision,
+            threads=torch.get_num_threads(),
+            curve=curve,
+            logged={name: float(total) / count for name, (total, count) in trainer.logged.items()},
+        )
+    )
+
+
+def task_of(images: ImageSet, feature_dim: int) -> Task:
+    return Task(images.hierarchy, feature_dim, images.class_counts)
+
+
+class _Trainer:
+    def __init__(
+        self, training: Training, place: Workplace, on_progress: Callable[[float], None]
+    ) -> None:
+        self.training, self.device, self.on_progress = training, place.device, on_progress
+        self.steps_per_epoch = training.recipe.steps_per_epoch(len(training.images))
+        self.logged: dict[str, tuple[Tensor | float, int]] = defaultdict(lambda: (0.0, 0))
+        stream = (training.seed, training.stage_number)
+
+        self.model = TrainingModel(training, place)
+        self.model.network.train()
+        task = task_of(training.images, training.shape.feature_dim)
+        terms = []
+        for term in training.loss:
+            seed_globals(*stream, "loss", term.plugin.name)
+            terms.append(term.build_term(task))
+        self.loss = LossSum(terms).to(self.device).train()
+        if training.after:
+            earlier = TrainingModel.load(training.after, place)
+            self.model.network.head = earlier.network.head
+            self._fit_waiting_terms(earlier, up_to=1.0)
+
+        self.feed = self.model.feed(training.images)
+        self.shuffler = generator(*stream, "order")
+        augmenter = generator(*stream, "augmentation", device=self.device)
+        self.augmenter = augmenter if training.recipe.augment else None
+        seed_globals(*stream, "steps")
+
+    def losses_of_epoch(self, epoch: int) -> Iterator[Tensor]:
+        images, network = self.training.images, self.model.network
+        size, steps = self.training.batch_size, self.training.steps
+        order = epoch_order(len(images), self.training.recipe, self.shuffler)
+        numbers = range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch)
+        for step, pictures, labels, indices, progress in zip(
+            numbers,
+            self.feed.batches(images.rows[order], size, self.augmenter),
+            images.labels[order].to(self.device).split(size),
+            order.to(self.device).split(size),
+            (torch.tensor(numbers) / steps).to(self.device),
+            strict=True,
+        ):
+            self._fit_waiting_terms(self.model, up_to=step / steps)
+            features = network(pictures)
+            logits = network.head(features)
+            yield self.loss(
+                Batch(features, logits, labels, pictures, indices, progress, network.head)
+            )
+            for name, value in self.loss.take_logged().items():
+                total, count = self.logged[name]
+                self.logged[name] = (total + value, count + 1)
+            self.on_progress((step + 1) / steps)
+
+    def _fit_waiting_terms(self, model: TrainingModel, up_to: float) -> None:
+        due = self.loss.next_fit()
+        if due is not None and due <= up_to:
+            images = model.training.images
+            features = model.features(images).to(self.device)
+            self.loss.fit(features, images.labels.to(self.device), up_to)

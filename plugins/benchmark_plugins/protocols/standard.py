@@ -1,0 +1,46 @@
+from benchmark import Context, Metric, Protocol, Splits, Stage, hookimpl
+from benchmark_plugins.protocols._scores import (
+    accuracy,
+    geometry,
+    level_accuracy,
+    note_untested_classes,
+)
+
+
+class Standard(Protocol):
+    """Train on everything; measure accuracy at each level and how the features follow the tree."""
+
+    metrics = (
+        Metric("fine_acc"),
+        Metric("mid_acc"),
+        Metric("coarse_acc"),
+        Metric("coarsest_acc"),
+        Metric("cpcc", percent=False),
+        Metric("silhouette", percent=False),
+        Metric("balanced_acc"),
+    )
+
+    def stages(self, data: Splits) -> list[Stage]:
+        return [Stage(data.train)]
+
+    def evaluate(self, context: Context) -> dict[str, float]:
+        (model,) = context.models
+        test, tree = context.data.test, context.data.hierarchy
+        note_untested_classes(context, test)
+        features = model.features(test)
+        logits = model.logits(features)
+
+        hits = test.labels[logits.argmax(1) == test.labels].bincount(minlength=tree.num_classes)
+        scores = {
+            "fine_acc": accuracy(logits, test.labels),
+            "balanced_acc": float((hits.double() / test.class_counts).nanmean()),
+        }
+        for level in filter(tree.has_level, ("mid", "coarse", "coarsest")):
+            nodes = tree.level_map(level)
+            scores[f"{level}_acc"] = level_accuracy(logits, nodes, nodes[test.labels])
+        return scores | geometry(features, test.labels, tree)
+
+
+@hookimpl
+def bench_protocols() -> dict[str, type[Protocol]]:
+    return {"standard": Standard}
