@@ -41,11 +41,11 @@ class Dataset(ABC):
     recipe: Recipe = Recipe()
     mean: Sequence[float] = (0.0,)
     std: Sequence[float] = (1.0,)
-    """`mean` and `std` normalize pixels in [0, 1]; one value, or one a channel."""
+    """One value, or one a channel, for plain pixels in [0, 1]. Styled ones go to [-1, 1]."""
     domain: Domain = "plain"
     """The domain of single-domain protocols."""
-    background: int | None = None
-    """The grey level of a plain background, which the styles replace."""
+    background: tuple[int, int] | None = None
+    """The lowest and highest luma of a plain background, which the styles replace."""
     fill: float = 0.75
     """The share of a styled image's side that the picture takes."""
     second_domain_share: float = 1.0

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark.api.dataset import Dataset
+from benchmark.api.dataset import Dataset, Domain
 
 SHARE_OF_FREE_MEMORY = 0.25
 LARGEST_RESIDENT_BYTES = 2 << 30
@@ -18,11 +18,14 @@ LARGEST_RESIDENT_BYTES = 2 << 30
 class ImageFeed:
     """Serves one prepared file: from the device if it fits there, else mapped and prefetched."""
 
-    def __init__(self, path: Path, dataset: Dataset, device: torch.device) -> None:
+    def __init__(self, path: Path, dataset: Dataset, domain: Domain, device: torch.device) -> None:
         self.pixels, self.resident = _open(path, device)
         self.dataset, self.device = dataset, device
-        self.mean = torch.tensor(dataset.mean, device=device).float().view(-1, 1, 1)
-        self.std = torch.tensor(dataset.std, device=device).float().view(-1, 1, 1)
+        # A backdrop voids the dataset's own statistics, and left uncentered it can kill a LeNet.
+        statistics = (dataset.mean, dataset.std) if domain == "plain" else ([0.5], [0.5])
+        self.mean, self.std = (
+            torch.tensor(s).float().view(-1, 1, 1).to(device) for s in statistics
+        )
 
     def batches(
         self, rows: Tensor, size: int, augment_with: torch.Generator | None = None

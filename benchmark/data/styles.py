@@ -7,7 +7,6 @@ from torch.nn import functional
 from benchmark.api.dataset import Domain
 from benchmark.data import backdrops
 
-BACKGROUND_TOLERANCE = 5
 SOLARIZE_FROM = 90
 FULL_BLUR_SIDE = 64
 
@@ -16,7 +15,9 @@ def channels_in(domain: Domain, own_channels: int) -> int:
     return own_channels if domain == "plain" else 3
 
 
-def draw(images: Tensor, domain: Domain, side: int, background: int | None, fill: float) -> Tensor:
+def draw(
+    images: Tensor, domain: Domain, side: int, background: tuple[int, int] | None, fill: float
+) -> Tensor:
     """uint8 images [n, channels, height, width] as they look in `domain`, `side` px square."""
     if domain == "plain":
         return _resized(images, side).byte()
@@ -25,7 +26,7 @@ def draw(images: Tensor, domain: Domain, side: int, background: int | None, fill
     margins = (before, side - inner - before) * 2
     picture = _resized(images, inner).expand(-1, 3, -1, -1)
     mask = functional.pad(_foreground(picture, background), margins)
-    picture = functional.pad(picture, margins, value=background or 0)
+    picture = functional.pad(picture, margins)  # Black, which solarizes as white does.
     if domain == "market":
         return picture.where(mask, backdrops.hand(side)).byte()
     solarized = picture.where(picture < SOLARIZE_FROM, 255 - picture)
@@ -44,12 +45,12 @@ def _resized(images: Tensor, side: int) -> Tensor:
     return functional.interpolate(square.float(), side, mode="bilinear", antialias=True).round()
 
 
-def _foreground(picture: Tensor, background: int | None) -> Tensor:
+def _foreground(picture: Tensor, background: tuple[int, int] | None) -> Tensor:
     red, green, blue = picture.split(1, dim=1)
     luma: Tensor = (0.299 * red + 0.587 * green + 0.114 * blue).round()
     if background is None:
         return torch.ones_like(luma, dtype=torch.bool)
-    return (luma - background).abs() > BACKGROUND_TOLERANCE
+    return (luma < background[0]) | (luma > background[1])
 
 
 def _blur(images: Tensor) -> Tensor:

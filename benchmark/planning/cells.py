@@ -44,10 +44,9 @@ class Row:
     def versions(self) -> dict[str, str]:
         """All that can change under a cell while the user asks for the same thing."""
         code = {
-            f"the code of the {part.plugin.kind.name} {part.plugin.name}": part.code
-            for part in self.components
+            f"{part.plugin.kind.name} {part.plugin.name}": part.code for part in self.components
         }
-        return {"the data": self.data.fingerprint, "the core": str(CORE_VERSION), **code}
+        return {"data": self.data.fingerprint, "core": str(CORE_VERSION), **code}
 
     def config(self, seed: int) -> dict[str, Any]:
         return {

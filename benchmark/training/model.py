@@ -61,7 +61,7 @@ class TrainingModel(Model):
     def feed(self, images: ImageSet) -> ImageFeed:
         data, side = self.training.data, self.training.recipe.image_size
         path = drawn_path(self.place.results.cache, data, images.domain, side)
-        return ImageFeed(path, data.splits.dataset, self.place.device)
+        return ImageFeed(path, data.splits.dataset, images.domain, self.place.device)
 
     @torch.no_grad()
     def features(self, images: ImageSet) -> Tensor:

@@ -14,7 +14,7 @@ class LinearContract(nn.Module):
     mean: Tensor
     to_residuals: Tensor
 
-    def __init__(self, feature_dim: int, ridge: float = 1e-4) -> None:
+    def __init__(self, feature_dim: int, ridge: float = 1e-6) -> None:
         super().__init__()
         self.ridge = ridge
         self.register_buffer("mean", torch.zeros(feature_dim))

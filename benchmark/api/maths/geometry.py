@@ -19,10 +19,11 @@ def class_means(
         members = labels[:, None] == labels
         members = members & ~members.tril(-1).any(1, keepdim=True)
     counts = members.sum(1, keepdim=True)
-    # Averaging offsets gives equal features exactly equal means, whatever the counts.
-    origin = features[:1].detach()
-    means = origin + members.to(features.dtype) @ (features - origin) / counts.clamp_min(1)
-    return means, classes, counts[:, 0] > 0
+    means = members.to(features.dtype) @ features / counts.clamp_min(1)
+    with torch.no_grad():
+        # Rounding would give equal features unequal means, and so distances of pure noise.
+        rounding = (features[:1] - means) * (features == features[:1]).all(0)
+    return means + rounding, classes, counts[:, 0] > 0
 
 
 def pairwise_distances(points: Tensor) -> Tensor:
@@ -39,7 +40,7 @@ def pairwise_distances(points: Tensor) -> Tensor:
 def unit_rows(points: Tensor) -> Tensor:
     """Rows scaled to length 1. A row of zeros stays so, with a zero gradient."""
     squared = points.square().sum(1, keepdim=True)
-    nonzero = squared > torch.finfo(points.dtype).tiny ** 0.5
+    nonzero: Tensor = squared > torch.finfo(points.dtype).tiny ** 0.5
     return points * (squared.where(nonzero, 1).rsqrt() * nonzero)
 
 

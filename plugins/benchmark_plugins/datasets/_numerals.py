@@ -10,7 +10,7 @@ def _probe(lr: float) -> Recipe:
 
 
 class Numerals(Dataset):
-    background = 0
+    background = (0, 79)  # Faint ink too, or the strokes swell into blots.
     probes = {"mid": _probe(0.005), "fine": _probe(0.1)}  # noqa: RUF012
 
     def __init__(self, coarse: Literal["parity", "size"] = "parity") -> None:
