@@ -84,7 +84,7 @@ class Files:
 
 def _find(root: Path, name: str) -> bytes | None:
     def wanted(path: str) -> bool:
-        return PurePosixPath(path).name.lower() in (name.lower(), f"{name.lower()}.gz")
+        return _spelling(PurePosixPath(path).name) == _spelling(name)
 
     try:
         if root.is_dir():
@@ -111,6 +111,11 @@ def _only(root: Path, copies: dict[str, bytes]) -> bytes | None:
     if len(contents) > 1:
         raise InputError(f"{root} holds different files of one name: {', '.join(copies)}")
     return contents.pop() if contents else None
+
+
+def _spelling(name: str) -> str:
+    """Copies in the wild spell train-images-idx3-ubyte as train-images.idx3-ubyte, too."""
+    return name.lower().removesuffix(".gz").replace(".", "-")
 
 
 def _name(url: str) -> str:

@@ -48,8 +48,8 @@ def load(dataset: Dataset, files: Files, per_class: int | None) -> tuple[Loaded,
         ImageSet(train_rows, train.labels, data.hierarchy, "plain").in_domain(dataset.domain),
         ImageSet(test_rows, test.labels, data.hierarchy, "plain").in_domain(dataset.domain),
         dataset,
-        target_classes=tuple(map(int, data.target_classes or ())) or None,
-        new_classes=tuple(map(int, data.new_classes or ())) or None,
+        target_classes=_classes("target_classes", data),
+        new_classes=_classes("new_classes", data),
     )
     selections = [selection_digest(splits.train), selection_digest(splits.test)]
     sides = [splits.target_classes, splits.new_classes]
@@ -83,6 +83,16 @@ def _split(
     numbered = torch.from_numpy(targets.astype(np.int64))
     selection = ImageSet(torch.arange(len(pixels)), numbered, data.hierarchy, "plain")
     return pixels.transpose(0, 2, 3, 1), selection
+
+
+def _classes(field: str, data: Data) -> tuple[int, ...] | None:
+    given = getattr(data, field)
+    if given is None:
+        return None
+    classes = set(map(int, given))
+    if not set() < classes < set(range(data.hierarchy.num_classes)):
+        raise InputError(f"{field} must number some of the classes, but not all")
+    return tuple(sorted(classes))
 
 
 def _subsample(images: ImageSet, per_class: int) -> ImageSet:

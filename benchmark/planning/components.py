@@ -1,5 +1,6 @@
 """A plugin with its options settled: what a spec resolves to."""
 
+import copy
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -33,7 +34,7 @@ class Component:
     def build(self, *leading: Any) -> Any:
         core = [option.name for option in CORE_OPTIONS.get(self.plugin.kind.axis, ())]
         own = {name: value for name, value in self.values.items() if name not in core}
-        built = self.plugin.cls(*leading, **own)
+        built = self.plugin.cls(*leading, **copy.deepcopy(own))
         if _config(self.plugin, self.values) != self.config:
             raise InputError(f"a file that {self.spec} reads has changed since the run began")
         return built

@@ -90,8 +90,9 @@ def load_registry(path: Path | None) -> Registry:
 
 
 def checked_recipe(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The overrides, each coerced to its key's type."""
-    return validated(Recipe, overrides, "recipe key").model_dump(exclude_unset=True)
+    """The overrides, each coerced to its key's type. TOML has no null, so it says "none"."""
+    values = {key: None if value == "none" else value for key, value in overrides.items()}
+    return validated(Recipe, values, "recipe key").model_dump(exclude_unset=True)
 
 
 @contextmanager

@@ -26,13 +26,15 @@ class Snapshot(MetaPathFinder, Loader):
 
     def __init__(self, sources: Mapping[str, Source]) -> None:
         self.sources = sources
+        self.served: set[str] = set()
 
     def install(self) -> None:
         """Replace any earlier snapshot, and forget the modules that it served."""
-        for name, module in list(sys.modules.items()):
-            if isinstance(vars(module).get("__loader__") if module else None, Snapshot):
-                del sys.modules[name]
-        sys.meta_path[:] = [self, *(f for f in sys.meta_path if not isinstance(f, Snapshot))]
+        for earlier in [finder for finder in sys.meta_path if isinstance(finder, Snapshot)]:
+            sys.meta_path.remove(earlier)
+            for name in earlier.served:
+                sys.modules.pop(name, None)
+        sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         source = self.sources.get(name)
@@ -44,6 +46,7 @@ class Snapshot(MetaPathFinder, Loader):
         )
 
     def exec_module(self, module: ModuleType) -> None:
+        self.served.add(module.__name__)
         source = self.sources[module.__name__]
         file, text = str(source.path), decode_source(source.text)
         linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)

@@ -128,7 +128,8 @@ def _imports(name: str, source: Source) -> Iterator[tuple[str, str | None]]:
     package = name if source.is_package else name.rpartition(".")[0]
     for node in ast.walk(ast.parse(source.text, source.path)):
         if isinstance(node, ast.Import):
-            yield from ((alias.name, None) for alias in node.names)
+            for alias in node.names:  # `import a.b` puts all of `a` within reach.
+                yield from ((module, None) for module in (*_parents(alias.name), alias.name))
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):  # A relative import that leads nowhere fails when run.
                 module = resolve_name("." * node.level + (node.module or ""), package)

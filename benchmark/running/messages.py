@@ -18,6 +18,7 @@ class Failed:
     cause: str
     """A few words with no location in them, fit for a record."""
     details: str
+    spoils_worker: bool
 
 
 Message = Advanced | Finished | Failed

@@ -61,4 +61,4 @@ class Worker:
                 inbox.put((self, pickle.load(pipe)))
         self._process.kill()
         details = f"The worker process died with status {self._process.wait()}."
-        inbox.put((self, Failed("its process died", details)))
+        inbox.put((self, Failed("its process died", details, spoils_worker=True)))

@@ -43,6 +43,7 @@ class Schedule:
         ready = [job for job in self.jobs if not self.waits_for[job.key]]
         self.ready = deque(sorted(ready, key=lambda job: not isinstance(job, Cell)))
         self.failed: set[str] = set()
+        self.shown_failures: set[str] = set()
         self.idle: list[Worker] = []
         self.busy: dict[Worker, Job] = {}
         self.inbox: queue.SimpleQueue[tuple[Worker, Message]] = queue.SimpleQueue()
@@ -82,19 +83,26 @@ class Schedule:
             progress.advance(self.busy[worker], message.share)
             return
         job = self.busy.pop(worker)
+        if isinstance(message, Failed) and message.spoils_worker:
+            worker.stop()
+        else:
+            self.idle.append(worker)
         if isinstance(message, Failed):
-            worker.stop()  # After a CUDA error, say, the process is of no more use.
-            path = self.place.results.log_path(job.key)
-            write_text(path, message.details)
-            log.error("%s failed (log: %s):\n%s", progress.describe(job), path, message.details)
+            self._log_failure(job, message.details, progress)
             self._fail(job, message.cause, progress)
             return
-        self.idle.append(worker)
         progress.finish(job)
         for dependent in self.dependents[job.key]:
             self.waits_for[dependent.key].remove(job.key)
             if not self.waits_for[dependent.key]:
                 self.ready.appendleft(dependent)
+
+    def _log_failure(self, job: Job, details: str, progress: RunProgress) -> None:
+        path = self.place.results.log_path(job.key)
+        write_text(path, details)
+        shown = "" if details in self.shown_failures else f"\n{details}"
+        self.shown_failures.add(details)
+        log.error("%s failed. Log: %s%s", progress.describe(job), path, shown)
 
     def _fail(self, job: Job, cause: str, progress: RunProgress) -> None:
         if job.key in self.failed:

@@ -69,7 +69,8 @@ def main() -> None:
                 import_module(provider)
             _do(pickle.loads(job), place, parent)
         except Exception as error:
-            parent.send(Failed(type(error).__name__, traceback.format_exc()))
+            spoiled = place.device.type != "cpu"  # After a CUDA error, every later call fails.
+            parent.send(Failed(type(error).__name__, traceback.format_exc(), spoiled))
         else:
             parent.send(Finished())
 

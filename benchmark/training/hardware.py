@@ -16,7 +16,9 @@ def choose_device(name: str = "auto") -> torch.device:
     name = name.lower()
     if name == "cpu":
         return torch.device(name)
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    # The count alone includes GPUs whose driver is too old for this torch.
+    usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    gpus = [f"cuda:{index}" for index in range(usable)]
     present = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
     chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
     if chosen in present:

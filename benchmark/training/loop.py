@@ -10,7 +10,7 @@ from benchmark.api.recipe import Recipe
 
 
 class Diverged(ArithmeticError):
-    """The loss is no longer a finite number."""
+    """A training has left the finite numbers."""
 
 
 def descend(

@@ -16,6 +16,7 @@ from benchmark.store.atomic import replacing
 from benchmark.store.results import Results
 from benchmark.training.hardware import choose_precision
 from benchmark.training.job import Training
+from benchmark.training.loop import Diverged
 from benchmark.training.network import Network
 from benchmark.training.seeding import seed_globals
 
@@ -72,15 +73,19 @@ class TrainingModel(Model):
         features = torch.cat([self.network(batch) for batch in batches]).cpu()
         for module, mode in modes:
             module.training = mode
-        if not features.isfinite().all():
-            raise FloatingPointError("the encoder gives features that are not finite")
-        return features
+        return _finite(features, "features")
 
     @torch.no_grad()
     def logits(self, features: Tensor) -> Tensor:
-        logits: Tensor = self._head_on_cpu(features)
-        return logits
+        return _finite(self._head_on_cpu(features), "logits")
 
     @cached_property
     def _head_on_cpu(self) -> nn.Module:
         return copy.deepcopy(self.network.head).cpu().eval()
+
+
+def _finite(values: Tensor, name: str) -> Tensor:
+    """An argmax over NaNs would pass for an accuracy."""
+    if not values.isfinite().all():
+        raise Diverged(f"the network gives {name} that are not finite")
+    return values

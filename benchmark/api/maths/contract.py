@@ -28,8 +28,8 @@ class LinearContract(nn.Module):
         covariance = centered.T @ centered / len(samples)
         scale = float(covariance.diagonal().mean()) or 1.0
         precision = torch.linalg.inv(covariance / scale + self.ridge * torch.eye(len(mean)))
-        self.mean.copy_(mean)
-        self.to_residuals.copy_(precision / precision.diagonal())
+        self.mean.copy_(mean.to(self.mean.dtype))
+        self.to_residuals.copy_((precision / precision.diagonal()).to(self.mean.dtype))
 
     def forward(self, features: Tensor) -> Tensor:
         return ((features - self.mean) @ self.to_residuals).square().mean(1)

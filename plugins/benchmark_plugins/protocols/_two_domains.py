@@ -24,7 +24,7 @@ class TwoDomains(Protocol):
         old, _ = old_and_new_classes(data)
         first, second = data.train.of_classes(old).deal()
         if len(second) < 2:
-            raise Skip("two-domain protocols need two training images a class")
+            raise Skip("two-domain protocols need two training images in each domain")
         museum = Stage(first.in_domain("museum"))
         share = data.dataset.second_domain_share
         return [museum, Stage(second.in_domain("market"), after=museum, epoch_share=share)]

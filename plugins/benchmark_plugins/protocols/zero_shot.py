@@ -14,7 +14,7 @@ class ZeroShot(TwoDomains):
 
     def stages(self, data: Splits) -> list[Stage]:
         if min(map(len, _new_images(data))) < 2:
-            raise Skip("zero_shot needs two images of each new class")
+            raise Skip("zero_shot needs two images of the new classes in each domain")
         return super().stages(data)
 
     def evaluate(self, context: Context) -> dict[str, float]:
