@@ -70,5 +70,6 @@ def _score(line: Line, metric: Score) -> str:
 
 def _escaped(text: str) -> str:
     """An underscore inside a word is no markup, so `fine_acc` stays as it is."""
-    special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^(?:[-+](?=\s)|#(?=.))|(?<=\s)#"
-    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
+    special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= )|^#(?=.)|(?<= )#"
+    escaped = re.sub(special, r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # Else a note would open a numbered list.

@@ -30,7 +30,7 @@ class Network(nn.Module):
         self.autocasts = precision == "bfloat16"
 
     def forward(self, images: Tensor) -> Tensor:
-        images = images.contiguous(memory_format=self.layout)
+        images = images.to(memory_format=self.layout)
         with torch.autocast(images.device.type, torch.bfloat16, enabled=self.autocasts):
             features: Tensor = self.encoder(images)
         return features.float()

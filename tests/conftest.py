@@ -1,0 +1,58 @@
+import shlex
+import textwrap
+from pathlib import Path
+
+import pytest
+import torch
+from click.testing import CliRunner
+from hypothesis import settings
+
+from benchmark.cli import main
+
+settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real data and reference values, kept beside the checkout."""
+
+    def find(name):
+        if not (SHARED / name).exists():
+            pytest.skip(f"../shared/{name} is absent")
+        return SHARED / name
+
+    return find
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a file in the test's own working folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def bench(write):
+    """Runs a command line in the test's own working folder, and checks its exit status."""
+
+    def bench(line, status=0):
+        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return bench

@@ -1,0 +1,62 @@
+"""Without a GPU, the `meta` device shows what would wait for one or stay behind on the CPU."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+import benchmark
+from benchmark import Batch, Hierarchy, make_loss
+from benchmark.planning.catalog import Catalog
+
+TREE = Hierarchy.from_paths([[f"g{i % 2}", f"m{i % 4}", f"c{i}"] for i in range(12)])
+BUILT_IN = [plugin for plugin in Catalog().plugins if plugin.package == "latentbench"]
+LOSSES = [plugin.name for plugin in BUILT_IN if plugin.kind.name == "loss"]
+BACKBONES = [plugin.cls for plugin in BUILT_IN if plugin.kind.name == "backbone"]
+
+
+class NothingOnTheCpu(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        for value in tree_leaves([args, kwargs]):
+            if isinstance(value, torch.Tensor) and value.is_cpu and value.ndim:
+                raise AssertionError(f"{operation} got a tensor on the CPU")
+        return operation(*args, **(kwargs or {}))
+
+
+def test_the_check_catches_a_wait_and_a_tensor_left_behind():
+    values = torch.empty(4, device="meta")
+    with NothingOnTheCpu(), pytest.raises(RuntimeError):
+        values.sum().item()
+    with NothingOnTheCpu(), pytest.raises(AssertionError):
+        values[torch.arange(2)]
+
+
+@pytest.mark.parametrize("size", [5, 32])
+@pytest.mark.parametrize("spec", [*LOSSES, "cpcc(metric=l1)", "cpcc(metric=poincare)"])
+def test_losses(spec, size):
+    loss = make_loss(spec, hierarchy=TREE, feature_dim=6)
+    loss.fit(torch.eye(12, 6), torch.arange(12))
+    loss.to("meta")
+    features = torch.empty(size, 6, device="meta", requires_grad=True)
+    logits = torch.empty(size, 12, device="meta", requires_grad=True)
+    with NothingOnTheCpu():
+        loss(Batch(features, logits, torch.empty(size, dtype=torch.long, device="meta"))).backward()
+    assert logits.grad.shape == logits.shape
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_backbones(backbone):
+    encoder = backbone().encoder(3, 32).to("meta")
+    images = torch.empty(4, 3, 32, 32, device="meta")
+    head = backbone().head(encoder(images).shape[1], 7).to("meta")
+    with NothingOnTheCpu():
+        head(encoder(images)).sum().backward()
+    assert all(parameter.grad is not None for parameter in encoder.parameters())
+
+
+@pytest.mark.gpu
+def test_the_quick_suite_learns_on_a_gpu(tmp_path):
+    scores = benchmark.run("quick", seeds=1, results=tmp_path)
+    assert "cuda" in (tmp_path / "quick" / "leaderboard.md").read_text()
+    assert scores.query("metric == 'fine_acc'").value.min() >= 0.95
+    assert scores.query("metric == 'oracle_acc' and loss == 'erm'").value.min() >= 0.9

@@ -1,0 +1,62 @@
+"""Reading what a run left behind."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import safetensors.torch
+
+TOYS = Path(__file__).with_name("toys.py")
+TOY = f"--plugin {shlex.quote(str(TOYS))} --device cpu -d patterns"
+
+PENALTY = """
+    from benchmark import Regularizer, hookimpl
+
+    class Penalty(Regularizer):
+        def forward(self, batch):
+            return 0.01 * batch.features.square().mean()
+
+    @hookimpl
+    def bench_losses():
+        return {"penalty": Penalty}
+"""
+
+
+def records(results="results", suite="adhoc"):
+    """By dataset, backbone, loss, protocol and seed."""
+    manifest = json.loads(Path(results, suite, "manifest.json").read_text())
+    return {
+        (*row["name"].values(), int(seed)): json.loads(
+            Path(results, "records", f"{key}.json").read_text()
+        )
+        for row in manifest["rows"]
+        for seed, key in row["cells"].items()
+    }
+
+
+def metrics(record):
+    return {score["name"]: score["value"] for score in record["metrics"]}
+
+
+def weights(training, results="results"):
+    return safetensors.torch.load_file(Path(results, "models", f"{training['key']}.safetensors"))
+
+
+def stored_trainings(results="results"):
+    """When each was written, by file name."""
+    paths = Path(results, "models").glob("*.safetensors")
+    return {path.name: path.stat().st_mtime_ns for path in paths}
+
+
+def to_do(result):
+    """The cells and trainings that a run or a dry run announced."""
+    return tuple(
+        map(int, re.search(r"To do: (\d+) cells?, (\d+) training", result.output).groups())
+    )
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))

@@ -1,0 +1,46 @@
+"""The examples in docs/ run as they are written."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from runs import metrics, records, to_do
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def example(page, containing):
+    blocks = re.findall(r"```\w+\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    return next(block for block in blocks if containing in block)
+
+
+def test_the_center_loss_runs_on_every_protocol(bench, write):
+    write("center.py", example("plugins.md", "class Center"))
+    bench("run --plugin center.py -l erm -l center --seeds 1 --set epochs=2")
+    cells = records()
+    for protocol in ("standard", "merged", "zero_shot", "subpopulation"):
+        erm, center = (cells["digits", "lenet", loss, protocol, 0] for loss in ("erm", "center"))
+        assert center["status"] == "done"
+        assert center["trainings"][-1]["weights"] != erm["trainings"][-1]["weights"]
+
+
+def test_the_protocol(bench, write):
+    write("half.py", example("plugins.md", "class HalfData"))
+    bench("run --plugin half.py -l erm -p half_data --seeds 1")
+    (record,) = records().values()
+    assert metrics(record)["half_error"] < 0.1
+
+
+def test_the_registry(bench, write):
+    write("registry.toml", example("running.md", "[suites."))
+    assert to_do(bench("run --dry-run")) == (80, 80)
+
+
+@pytest.mark.parametrize(
+    ("page", "containing", "printed"),
+    [("plugins.md", "make_loss(", "tensor("), ("running.md", "benchmark.run(", "fine_acc")],
+)
+def test_the_python_examples(write, capsys, page, containing, printed):
+    exec(example(page, containing), {})
+    assert printed in capsys.readouterr().out
