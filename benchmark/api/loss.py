@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import torch
 from torch import Tensor, nn
 
 from benchmark.api.hierarchy import Hierarchy
@@ -71,9 +72,9 @@ class Loss(nn.Module, ABC):
     def fit(self, features: Tensor, labels: Tensor) -> None:
         """Take a pass over the features of the training set, unaugmented. See `fit_at`."""
 
-    def log(self, name: str, value: Tensor) -> None:
-        """Report a scalar for this step. Its mean over the training goes under the table."""
-        self.logged[name] = value.detach()
+    def log(self, name: str, value: Tensor | float) -> None:
+        """Report a scalar for this step. The mean of the finite ones goes under the table."""
+        self.logged[name] = torch.as_tensor(value).detach().reshape(()).clone()
 
     def train(self, mode: bool = True) -> Self:
         """Frozen parts, such as a teacher, stay in eval mode."""

@@ -19,7 +19,7 @@ Classifier = Callable[[Tensor], Tensor]
 class Metric:
     name: str
     higher_is_better: bool = True
-    percent: bool = True
+    percent: bool = False
     """Whether the value is a fraction that tables show as a percentage."""
 
 
@@ -51,8 +51,9 @@ class Context(ABC):
 
     data: Splits
     seed: int
+    stages: Sequence[Stage]
     models: Sequence[Model]
-    """One for each of the protocol's stages."""
+    """One for each stage."""
 
     @abstractmethod
     def fit_head(self, features: Tensor, labels: Tensor, num_classes: int) -> Classifier:
@@ -79,7 +80,10 @@ class Protocol(ABC):
 
     @abstractmethod
     def stages(self, data: Splits) -> Sequence[Stage]:
-        """The trainings that a cell needs. Raise `Skip` if the data can't support the protocol."""
+        """The trainings that a cell needs, the same on every call.
+
+        Raise `Skip` if the data can't support the protocol.
+        """
 
     @abstractmethod
     def evaluate(self, context: Context) -> Mapping[str, SupportsFloat]:

@@ -23,6 +23,9 @@ class _Bench(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _WrongInput(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted. What was finished is kept.", err=True)
+            ctx.exit(130)
 
 
 class _ToStderr(logging.Handler):

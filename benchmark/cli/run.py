@@ -9,8 +9,6 @@ import click
 from benchmark.cli.shared import FOLDER, plugin_option, registry_option, results_option, table_width
 from benchmark.errors import InputError
 
-INTERRUPTED = 130
-
 Command = Callable[..., None]
 
 
@@ -71,12 +69,8 @@ def run_command(
         click.echo(preview(request, results, device, keep_outdated))
         return
     outdated: Outdated = "rerun" if rerun_outdated else "keep" if keep_outdated else None
-    try:
-        command = shlex.join(["bench", *sys.argv[1:]])
-        leaderboard = run(request, results, command, device, jobs, outdated)
-    except KeyboardInterrupt:
-        click.echo("Interrupted. Finished trainings are kept: run it again to go on.", err=True)
-        sys.exit(INTERRUPTED)
+    command = shlex.join(["bench", *sys.argv[1:]])
+    leaderboard = run(request, results, command, device, jobs, outdated)
     click.echo(to_text(leaderboard, table_width()), nl=False)
     click.echo(f"\nWritten to {results / leaderboard.suite}", err=True)
     if leaderboard.failures:

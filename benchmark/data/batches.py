@@ -53,7 +53,10 @@ class ImageFeed:
 
     def _read(self, rows: Tensor) -> Tensor:
         pixels = self.pixels.index_select(0, rows)
-        return pixels.pin_memory() if self.device.type == "cuda" else pixels
+        if self.device.type != "cuda":
+            return pixels
+        with torch.cuda.device(self.device):  # A new thread would start on GPU 0.
+            return pixels.pin_memory()
 
 
 @lru_cache(maxsize=3)

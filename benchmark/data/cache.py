@@ -11,7 +11,7 @@ from benchmark.api.dataset import Domain
 from benchmark.data.loading import Loaded
 from benchmark.data.styles import channels_in, draw
 from benchmark.store.atomic import replacing
-from benchmark.store.keys import CORE_VERSION, digest
+from benchmark.store.keys import CORE_VERSION
 
 PIXELS_AT_ONCE = 1 << 20
 
@@ -29,8 +29,7 @@ def drawn_path(cache: Path, data: Loaded, domain: Domain, side: int) -> Path:
     source = np.load(source_path, mmap_mode="c")
     if domain == "plain" and source.shape[1:3] == (side, side):
         return source_path
-    style = digest([CORE_VERSION, dataset.background, dataset.fill])
-    path = source_path.with_name(f"{domain}-{side}-{style}.npy")
+    path = source_path.with_name(f"{domain}-{side}-v{CORE_VERSION}.npy")
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             shape = (len(source), side, side, channels_in(domain, data.channels))

@@ -1,8 +1,10 @@
 """From what a dataset plugin returns to checked, fingerprinted arrays."""
 
+import pickle
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from benchmark.api.dataset import Data, Dataset
 from benchmark.api.files import Files
 from benchmark.api.images import ImageSet, Splits
+from benchmark.api.recipe import Recipe
 from benchmark.errors import InputError
 from benchmark.store.keys import array_digest, digest
 
@@ -29,6 +32,12 @@ def load(dataset: Dataset, files: Files, per_class: int | None) -> tuple[Loaded,
     data = dataset.load(files)
     if not isinstance(data, Data):
         raise InputError(f"load() must return a Data, not a {type(data).__name__}")
+    if not isinstance(dataset.recipe, Recipe):
+        raise InputError(f"`recipe` must be a Recipe, not a {type(dataset.recipe).__name__}")
+    try:
+        cloudpickle.dumps(dataset)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"what it keeps on `self` must be sent to workers: {error}") from None
     train_pixels, train = _split("training", data.train_images, data.train_labels, data, dataset)
     test_pixels, test = _split("test", data.test_images, data.test_labels, data, dataset)
     if train_pixels.shape[1:] != test_pixels.shape[1:]:
@@ -53,7 +62,7 @@ def load(dataset: Dataset, files: Files, per_class: int | None) -> tuple[Loaded,
     )
     selections = [selection_digest(splits.train), selection_digest(splits.test)]
     sides = [splits.target_classes, splits.new_classes]
-    fingerprint = digest([array_digest(pixels), selections, sides])
+    fingerprint = digest([array_digest(pixels), selections, sides, _settings(dataset)])
     return Loaded(splits, pixels.shape[3], fingerprint, notes), pixels
 
 
@@ -83,6 +92,13 @@ def _split(
     numbered = torch.from_numpy(targets.astype(np.int64))
     selection = ImageSet(torch.arange(len(pixels)), numbered, data.hierarchy, "plain")
     return pixels.transpose(0, 2, 3, 1), selection
+
+
+def _settings(dataset: Dataset) -> list[Any]:
+    """These may come from the data's files, and not from the plugin's code."""
+    numbers = [dataset.mean, dataset.std, dataset.background or (), [dataset.fill]]
+    probes = {level: recipe.model_dump() for level, recipe in dataset.probes.items()}
+    return [[list(map(float, values)) for values in numbers], probes]
 
 
 def _classes(field: str, data: Data) -> tuple[int, ...] | None:

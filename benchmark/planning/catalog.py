@@ -49,13 +49,18 @@ class Plugin:
     cls: type
     package: str
     """Its distribution's name, or its file's."""
-    origin: str
+    version: str | None
+    """Its distribution's; a file has none."""
     provider: str
     """The module that holds its hook."""
 
     @property
     def full_name(self) -> str:
         return f"{self.package}.{self.name}"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.package}.py" if self.version is None else f"{self.package} {self.version}"
 
     @property
     def help(self) -> str:
@@ -113,7 +118,7 @@ class Catalog:
         holder = entry.load()
         package, version = (entry.dist.name, entry.dist.version) if entry.dist else (entry.name, "")
         self.sources.add_package(entry.module)
-        self.plugins += list(_offered(holder, entry.module, package, f"{package} {version}"))
+        self.plugins += list(_offered(holder, entry.module, package, version))
 
     def _add_file(self, path: Path) -> None:
         if not path.is_file():
@@ -121,7 +126,7 @@ class Catalog:
         try:
             module = self.sources.add_file(path)
             package = re.sub(r"\W", "_", path.stem)
-            offered = list(_offered(import_module(module), module, package, path.name))
+            offered = list(_offered(import_module(module), module, package, None))
         except Exception as error:
             cause = error if isinstance(error, InputError) else self.describe(error)
             raise InputError(f"can't load the plugin {path}: {cause}") from None
@@ -133,7 +138,7 @@ class Catalog:
         self.plugins += offered
 
 
-def _offered(holder: object, provider: str, package: str, origin: str) -> Iterator[Plugin]:
+def _offered(holder: object, provider: str, package: str, version: str | None) -> Iterator[Plugin]:
     # A manager for each holder keeps one plugin's fault from taking down the others.
     manager = pluggy.PluginManager(hooks.PROJECT)
     manager.add_hookspecs(hooks)
@@ -147,7 +152,7 @@ def _offered(holder: object, provider: str, package: str, origin: str) -> Iterat
                 raise InputError(f"{hook.name}() must return a dict of classes by name")
             for name, cls in offer.items():
                 _check(kind, name, cls)
-                yield Plugin(kind, name, cls, package, origin, provider)
+                yield Plugin(kind, name, cls, package, version, provider)
 
 
 def _check(kind: Kind, name: object, cls: object) -> None:

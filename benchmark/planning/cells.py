@@ -65,6 +65,7 @@ class Row:
             trainings.append(
                 Training(
                     key=digest([determinants, seed, after and after.key]),
+                    dataset=self.dataset,
                     data=self.data,
                     images=stage.images,
                     backbone=self.backbone,
@@ -116,6 +117,10 @@ class Cell:
     row: Row
     seed: int
     trainings: Sequence[Training]
+
+    @property
+    def components(self) -> list[Component]:
+        return self.row.components
 
     @property
     def heavy(self) -> bool:

@@ -110,7 +110,10 @@ def _component(catalog: Catalog, axis: str, term: specs.Term, folder: Path) -> C
         for name, value in _identifying(plugin, values).items()
         if name in term.arguments and value != options[name].coerced_default
     }
-    asked = {"name": plugin.name, "options": {name: config["options"][name] for name in chosen}}
+    asked = {
+        "name": plugin.name if plugin.version is None else plugin.full_name,
+        "options": {name: config["options"][name] for name in chosen},
+    }
     shown = {name: as_json(value, by_content=False) for name, value in chosen.items()}
     spec = specs.format_term(catalog.shortest_name(plugin), shown)
     return Component(plugin, values, config, asked, spec, catalog.code_digest(plugin))

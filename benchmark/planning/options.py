@@ -35,6 +35,8 @@ class Option:
             if isinstance(value, tuple) or not error.errors()[0]["type"].endswith(_SEQUENCE_ERRORS):
                 raise bad_value(self.name, value, error) from None
             return self.coerce((value,), folder)
+        if self.annotation is Any and isinstance(coerced, str):
+            coerced = {"true": True, "false": False}.get(coerced.lower(), coerced)
         takes_paths = Path in typing.get_args(self.annotation)
         if takes_paths and isinstance(coerced, str) and (folder / coerced).exists():
             coerced = Path(coerced)  # `str | Path` must be keyed by content too.

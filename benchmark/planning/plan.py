@@ -107,6 +107,8 @@ def _load_datasets(
         try:
             with blaming(component, plan.catalog):
                 data, pixels = load(component.build(), files, component.values["per_class"])
+        except Skip as skip:
+            raise InputError(f"dataset {component.spec}: {skip}") from None
         except MissingData as error:
             if not dry_run:
                 raise

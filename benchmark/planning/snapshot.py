@@ -4,11 +4,14 @@ import linecache
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+
+from benchmark.training.seeding import RandomStream
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,12 @@ class Snapshot(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         self.served.add(module.__name__)
-        source = self.sources[module.__name__]
-        file, text = str(source.path), decode_source(source.text)
-        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-        exec(compile(text, file, "exec", dont_inherit=True), vars(module))
+        with RandomStream("import"):  # A random constant must be the same in every process.
+            exec(_compiled(self.sources[module.__name__]), vars(module))
+
+
+@cache
+def _compiled(source: Source) -> CodeType:
+    file, text = str(source.path), decode_source(source.text)
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    return compile(text, file, "exec", dont_inherit=True)

@@ -1,12 +1,11 @@
 """Finds the code that a plugin depends on, and hashes it."""
 
 import ast
-import site
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 import benchmark
@@ -16,6 +15,9 @@ from benchmark.store.keys import digest
 
 MATHS = "benchmark.api.maths"
 LOCAL_PREFIX = "_bench_plugin_"
+NEVER_HELPERS = ("torch", "torchvision", "numpy")  # Not even when built from a checkout.
+
+Folders = tuple[Path, ...]
 
 
 class Sources:
@@ -26,6 +28,7 @@ class Sources:
         self.local: dict[str, Source] = {}
         """Those of `read` that only a `--plugin` file's folder makes importable."""
         self._package_folders: dict[str, Path] = {}
+        self._file_folders: dict[str, Folders] = {}
 
     def add_package(self, module: str) -> None:
         """Count the top-level package of an imported module as plugin code."""
@@ -36,25 +39,29 @@ class Sources:
 
     def add_file(self, path: Path) -> str:
         """Read a plugin file and its helpers. Returns the module name to import it by."""
-        name = f"{LOCAL_PREFIX}{digest(str(path))}"
-        self.read[name] = Source(path, path.read_bytes())
-        for module in self._reach([name], path.parent):
+        root = next(folder for folder in path.parents if not _is_package(folder))
+        folders = (path.parent, root)
+        name = ".".join(path.relative_to(root).with_suffix("").parts)
+        in_package = root != path.parent and self._find(name, folders)
+        if not in_package or self.read[name].path != path:
+            name = f"{LOCAL_PREFIX}{digest(str(path))}"
+            self.read[name] = Source(path, path.read_bytes())
+        self._file_folders[name] = folders
+        for module in self._reach([name], folders):
             if module.partition(".")[0] not in ("benchmark", *self._package_folders):
                 self.local[module] = self.read[module]
         return name
 
     def code_digest(self, plugin: type, provider: str) -> str:
         """A hash of the class's module, the helpers that it imports, and its hook's module."""
-        top = provider.partition(".")[0]
-        folder = self._package_folders.get(top) or self.read[provider].path.parent
-        own_folder = None if folder in _site_folders() else folder
+        folders = self._file_folders.get(provider, ())
         home = plugin.__module__
         made_there = getattr(sys.modules.get(home), plugin.__qualname__, None) is plugin
-        found = made_there and self._find(home, own_folder)
+        found = made_there and self._find(home, folders)
         # A hook's module may import a package's every plugin, so its imports count only if
         # the class is put together there.
-        modules = self._reach([home] if found else [home, provider], own_folder)
-        if not self._find(provider, own_folder):
+        modules = self._reach([home] if found else [home, provider], folders)
+        if not self._find(provider, folders):
             raise InputError(f"can't read the source of {provider}, so results can't be keyed")
         parts = [
             ("" if name.startswith(LOCAL_PREFIX) else name, _essence(self.read[name]))
@@ -62,31 +69,31 @@ class Sources:
         ]
         return digest([plugin.__qualname__, sorted(parts)])
 
-    def _reach(self, start: list[str], folder: Path | None) -> set[str]:
+    def _reach(self, start: list[str], folders: Folders) -> set[str]:
         """The modules of plugin code that `start` imports, however indirectly."""
         followed: set[str] = set()
         parents: set[str] = set()
         waiting = list(start)
         while waiting:
             name = waiting.pop()
-            if name in followed or not self._find(name, folder):
+            if name in followed or not self._find(name, folders):
                 continue
             followed.add(name)
-            above = [parent for parent in _parents(name) if self._find(parent, folder, bare=True)]
+            above = [parent for parent in _parents(name) if self._find(parent, folders, bare=True)]
             # An installed package's __init__ runs, but what it imports is no helper of this one.
             installed = name.partition(".")[0] in self._package_folders
             parents.update(above)
             waiting += [] if installed else above
             for module, attribute in _imports(name, self.read[name]):
                 inner = f"{module}.{attribute}"
-                waiting.append(inner if attribute and self._find(inner, folder) else module)
+                waiting.append(inner if attribute and self._find(inner, folders) else module)
         return followed | parents
 
-    def _find(self, name: str, folder: Path | None, bare: bool = False) -> bool:
+    def _find(self, name: str, folders: Folders, bare: bool = False) -> bool:
         """Read `name` if it is plugin code. `bare` accepts a folder with no __init__.py."""
         if name.startswith(LOCAL_PREFIX):
             return name in self.read
-        base = self._base_folder(name, folder)
+        base = self._base_folder(name, folders)
         if base is None:
             return False
         stem = base.joinpath(*name.split("."))
@@ -100,22 +107,41 @@ class Sources:
         self.read[name] = known
         return True
 
-    def _base_folder(self, name: str, folder: Path | None) -> Path | None:
+    def _base_folder(self, name: str, folders: Folders) -> Path | None:
         top = name.partition(".")[0]
         if top == "benchmark":
             return Path(benchmark.__file__).parents[1] if name.startswith(MATHS) else None
         if top in self._package_folders:
             return self._package_folders[top]
-        if folder is None or top in sys.stdlib_module_names:
+        if top in sys.stdlib_module_names or top in NEVER_HELPERS:
             return None
-        imported = getattr(sys.modules.get(top), "__file__", None)
-        from_elsewhere = imported and folder not in Path(imported).resolve().parents[:2]
-        return None if from_elsewhere and top not in self.read else folder
+        elsewhere = _where_python_finds(top)
+        for folder in folders:
+            there = (folder / f"{top}.py").is_file() or _is_package(folder / top)
+            if there and (top not in sys.modules or top in self.read or folder == elsewhere):
+                return folder
+        if elsewhere is None:
+            return next((folder for folder in folders if (folder / top).is_dir()), None)
+        return None if _holds_installed_libraries(elsewhere) else elsewhere
+
+
+def _is_package(folder: Path) -> bool:
+    return folder.name.isidentifier() and (folder / "__init__.py").is_file()
+
+
+def _where_python_finds(top: str) -> Path | None:
+    try:
+        spec = find_spec(top)
+    except (ImportError, ValueError):
+        return None
+    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+    return Path(places[0]).parent.resolve() if places and places[0] else None
 
 
 @cache
-def _site_folders() -> set[Path]:
-    return {Path(folder) for folder in (*site.getsitepackages(), site.getusersitepackages())}
+def _holds_installed_libraries(folder: Path) -> bool:
+    """Unlike a folder on PYTHONPATH or an editable install, which people change as they work."""
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 
 def _parents(name: str) -> list[str]:

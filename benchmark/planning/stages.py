@@ -1,12 +1,13 @@
 """Asks the plugins of a row what it needs, so that wrong input shows before any training."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
 from benchmark.api.images import ImageSet
 from benchmark.api.loss import Objective
-from benchmark.api.protocol import Metric, Stage
+from benchmark.api.protocol import Metric, Protocol, Stage
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import Loaded, selection_digest
 from benchmark.data.styles import channels_in
@@ -15,15 +16,17 @@ from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import PlannedStage
 from benchmark.planning.components import Component
 from benchmark.training.network import Shape, measure
+from benchmark.training.seeding import RandomStream
 from benchmark.training.train import task_of
 
 
 @contextmanager
 def blaming(component: Component, catalog: Catalog) -> Iterator[None]:
-    """Whatever goes wrong inside is reported as wrong input, under the plugin's name."""
+    """Runs a plugin's code, seeded. What goes wrong is wrong input, under the plugin's name."""
     name = f"{component.plugin.kind.name} {component.spec}"
     try:
-        yield
+        with RandomStream("planning"):
+            yield
     except Skip:
         raise
     except InputError as error:
@@ -31,6 +34,13 @@ def blaming(component: Component, catalog: Catalog) -> Iterator[None]:
         raise kind(f"{name}: {error}") from None
     except Exception as error:
         raise InputError(f"{name}: {catalog.describe(error)}") from error
+
+
+def staged(component: Component, data: Loaded) -> tuple[Protocol, list[Stage]]:
+    """A protocol and its stages. It gets a copy of the data to change, and the same draws."""
+    with RandomStream("stages"):
+        protocol = component.build()
+        return protocol, list(protocol.stages(copy.deepcopy(data.splits)))
 
 
 class StagePlanner:
@@ -70,11 +80,10 @@ class StagePlanner:
 
     def _ask_protocol(self, data: Loaded, component: Component) -> list[Stage]:
         with blaming(component, self.catalog):
-            protocol = component.build()
+            protocol, stages = staged(component, data)
             metrics = getattr(protocol, "metrics", None)
             if not metrics or not all(isinstance(metric, Metric) for metric in metrics):
                 raise InputError("`metrics` must list at least one Metric")
-            stages = list(protocol.stages(data.splits))
             for position, stage in enumerate(stages):
                 if not len(stage.images):
                     raise Skip(f"{component.spec} has no images to train on")

@@ -2,36 +2,39 @@
 
 import math
 import time
+from collections.abc import Sequence
 
 from torch import Tensor
 
-from benchmark.api.protocol import Classifier, Context
+from benchmark.api.protocol import Classifier, Context, Stage
 from benchmark.api.recipe import Recipe
+from benchmark.data.loading import selection_digest
 from benchmark.errors import unknown
 from benchmark.planning.cells import Cell
+from benchmark.planning.stages import staged
 from benchmark.store.provenance import provenance
 from benchmark.store.records import Record, Score
 from benchmark.training import probes
 from benchmark.training.model import TrainingModel, Workplace
-from benchmark.training.seeding import generator, seed_globals
+from benchmark.training.seeding import RandomStream, generator
 
 
 class CellContext(Context):
-    def __init__(self, cell: Cell, place: Workplace) -> None:
-        self._row = cell.row
+    def __init__(self, cell: Cell, stages: Sequence[Stage], place: Workplace) -> None:
+        self._row, self.stages = cell.row, stages
         self.data, self.seed = cell.row.data.splits, cell.seed
         self.models = [TrainingModel.load(training, place) for training in cell.trainings]
         self.notes = list(cell.row.data.notes)
 
     def fit_head(self, features: Tensor, labels: Tensor, num_classes: int) -> Classifier:
-        seed_globals(self.seed, "head")
-        head = self._row.backbone.build().head(features.shape[1], num_classes)
-        shuffler = generator(self.seed, "head order")
-        return probes.fit_head(head, features, labels, self._row.recipe, shuffler)
+        with RandomStream(self.seed, "head"):
+            head = self._row.backbone.build().head(features.shape[1], num_classes)
+            shuffler = generator(self.seed, "head order")
+            return probes.fit_head(head, features, labels, self._row.recipe, shuffler)
 
     def fit_probes(self, examples: Tensor, recipe: Recipe) -> Classifier:
-        seed_globals(self.seed, "probes")
-        return probes.fit_probes(examples, recipe)
+        with RandomStream(self.seed, "probes"):
+            return probes.fit_probes(examples, recipe)
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -42,10 +45,13 @@ def evaluate(cell: Cell, place: Workplace) -> None:
     trainings = [training.stored(place.results) for training in cell.trainings]
     if None in trainings:
         raise FileNotFoundError("this cell's weights were removed or replaced during the run")
-    context = CellContext(cell, place)
-    seed_globals(cell.seed, "protocol")
-    protocol = cell.row.protocol.build()
-    values = {name: float(value) for name, value in protocol.evaluate(context).items()}
+    protocol, stages = staged(cell.row.protocol, cell.row.data)
+    planned = [stage.selection for stage in cell.row.stages]
+    if [selection_digest(stage.images) for stage in stages] != planned:
+        raise RuntimeError("stages() picks other images on each call: seed its own generator")
+    context = CellContext(cell, stages, place)
+    with RandomStream(cell.seed, "protocol", device=place.device):
+        values = {name: float(value) for name, value in protocol.evaluate(context).items()}
 
     declared = {metric.name: metric for metric in protocol.metrics}
     if not values:

@@ -10,7 +10,7 @@ class Advanced:
 
 @dataclass(frozen=True)
 class Finished:
-    pass
+    spoils_worker: bool
 
 
 @dataclass(frozen=True)

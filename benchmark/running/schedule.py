@@ -28,11 +28,9 @@ class Schedule:
         self.place = place
         self.most_workers = jobs or min(cores(), MOST_DEFAULT_WORKERS[place.device.type])
         self.capacity = max(cores(), self.most_workers)
-        cells = agenda.cells.values()
-        providers = {part.plugin.provider for cell in cells for part in cell.row.components}
-        self.setup = (catalog.sources.read, sorted(providers), place)
+        self.setup = (catalog.sources.read, place)
 
-        self.jobs: list[Job] = [*agenda.trainings.values(), *cells]
+        self.jobs: list[Job] = [*agenda.trainings.values(), *agenda.cells.values()]
         self.waits_for: dict[str, set[str]] = {}
         self.dependents: dict[str, list[Job]] = defaultdict(list)
         for job in self.jobs:
@@ -83,7 +81,7 @@ class Schedule:
             progress.advance(self.busy[worker], message.share)
             return
         job = self.busy.pop(worker)
-        if isinstance(message, Failed) and message.spoils_worker:
+        if message.spoils_worker:
             worker.stop()
         else:
             self.idle.append(worker)

@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 from importlib import import_module
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import torch
 from filelock import FileLock
@@ -56,26 +56,42 @@ class _Parent:
 
 def main() -> None:
     parent = _Parent()
-    sources, providers, place = pickle.loads(parent.inbox.get())
-    Snapshot(sources).install()
+    sources, place = pickle.loads(parent.inbox.get())
     torch.set_flush_denormal(True)
     if place.device.type == "cuda":
         torch.cuda.set_device(place.device)
         torch.backends.cudnn.benchmark = True
+    switches = _switches()
     while True:
         job = parent.inbox.get()
+        # Each job imports its plugins afresh, so that no state of theirs passes to the next.
+        Snapshot(sources).install()
         try:
-            for provider in providers:
-                import_module(provider)
             _do(pickle.loads(job), place, parent)
         except Exception as error:
-            spoiled = place.device.type != "cpu"  # After a CUDA error, every later call fails.
+            # After a CUDA error, every later call fails.
+            spoiled = place.device.type != "cpu" or _switches() != switches
             parent.send(Failed(type(error).__name__, traceback.format_exc(), spoiled))
         else:
-            parent.send(Finished())
+            parent.send(Finished(spoils_worker=_switches() != switches))
+
+
+def _switches() -> list[object]:
+    """PyTorch's global settings. If a plugin flips one, the next job needs a new process."""
+    backends: Any = torch.backends
+    precisions = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul)
+    return [
+        *(backend.fp32_precision for backend in precisions),
+        *(backends.mkldnn.enabled, backends.cudnn.enabled, backends.cudnn.deterministic),
+        torch.get_default_dtype(),
+        torch.are_deterministic_algorithms_enabled(),
+        torch.is_anomaly_enabled(),
+    ]
 
 
 def _do(job: Training | Cell, place: Workplace, parent: _Parent) -> None:
+    for component in job.components:
+        import_module(component.plugin.provider)
     torch.set_num_threads(choose_threads(job.heavy))
     if isinstance(job, Cell):
         evaluate(job, place)

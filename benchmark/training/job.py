@@ -19,6 +19,7 @@ HEAVY_STEP = 5e8
 @dataclass(frozen=True, eq=False)
 class Training:
     key: str
+    dataset: Component
     data: Loaded
     images: ImageSet
     backbone: Component
@@ -27,6 +28,10 @@ class Training:
     recipe: Recipe
     seed: int
     after: Training | None
+
+    @property
+    def components(self) -> list[Component]:
+        return [self.dataset, self.backbone, *self.loss]
 
     @property
     def stage_number(self) -> int:

@@ -13,6 +13,7 @@ class Diverged(ArithmeticError):
     """A training has left the finite numbers."""
 
 
+@torch.enable_grad()  # A protocol may fit a probe from inside `no_grad`.
 def descend(
     parameters: Iterable[nn.Parameter],
     recipe: Recipe,

@@ -32,10 +32,10 @@ class LossSum(nn.Module):
         """The share of the run at which the next inactive term wants to be fitted."""
         return min((term.fit_at or 0 for _, term in self._waiting()), default=None)
 
-    def fit(self, features: Tensor, labels: Tensor, up_to: float = 1.0) -> None:
-        """Fit and activate the waiting terms whose time has come."""
+    def fit(self, features: Tensor, labels: Tensor, before: float = 1.0) -> None:
+        """Fit and activate the waiting terms that are due `before` that share of the run."""
         for index, term in self._waiting():
-            if (term.fit_at or 0) <= up_to:
+            if (term.fit_at or 0) < before:
                 term.fit(features, labels)
                 self.active[index] = True
 

@@ -1,8 +1,6 @@
 """A training's network: built, stored, loaded, and run for features."""
 
-import copy
 from dataclasses import dataclass
-from functools import cached_property
 
 import safetensors.torch
 import torch
@@ -18,7 +16,7 @@ from benchmark.training.hardware import choose_precision
 from benchmark.training.job import Training
 from benchmark.training.loop import Diverged
 from benchmark.training.network import Network
-from benchmark.training.seeding import seed_globals
+from benchmark.training.seeding import RandomStream
 
 FEWEST_IMAGES_AT_ONCE = 64
 
@@ -37,10 +35,13 @@ class TrainingModel(Model):
     def __init__(self, training: Training, place: Workplace) -> None:
         self.training, self.place = training, place
         self.precision = choose_precision(training.recipe.precision, place.device, training.heavy)
-        seed_globals(training.seed, training.stage_number, "weights")
-        backbone, shape = training.backbone.build(), training.shape
-        encoder = backbone.encoder(shape.channels, training.recipe.image_size)
-        head = backbone.head(shape.feature_dim, training.images.hierarchy.num_classes)
+        shape, side = training.shape, training.recipe.image_size
+        with RandomStream(training.seed, training.stage_number, "weights"):
+            backbone = training.backbone.build()
+            encoder = backbone.encoder(shape.channels, side)
+            if any(map(nn.parameter.is_lazy, encoder.parameters())):
+                encoder.eval()(torch.zeros(2, shape.channels, side, side))
+            head = backbone.head(shape.feature_dim, training.images.hierarchy.num_classes)
         self.network = Network(encoder, head, shape, self.precision).to(place.device)
 
     @classmethod
@@ -77,11 +78,7 @@ class TrainingModel(Model):
 
     @torch.no_grad()
     def logits(self, features: Tensor) -> Tensor:
-        return _finite(self._head_on_cpu(features), "logits")
-
-    @cached_property
-    def _head_on_cpu(self) -> nn.Module:
-        return copy.deepcopy(self.network.head).cpu().eval()
+        return _finite(self.network.head(features.to(self.place.device)).cpu(), "logits")
 
 
 def _finite(values: Tensor, name: str) -> Tensor:

@@ -69,6 +69,6 @@ def _layout(channels_last: bool) -> torch.memory_format:
 
 def _laid_out(encoder: nn.Module, layout: torch.memory_format) -> nn.Module:
     for parameter in encoder.parameters():
-        if parameter.ndim == 4:
+        if not nn.parameter.is_lazy(parameter) and parameter.ndim == 4:
             parameter.data = parameter.data.clone(memory_format=layout)
     return encoder

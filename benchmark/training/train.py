@@ -1,11 +1,13 @@
 """Carries out one training."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from statistics import fmean
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from benchmark.api.images import ImageSet
 from benchmark.api.loss import Batch, Task
@@ -16,15 +18,17 @@ from benchmark.training.job import Training
 from benchmark.training.loop import descend, epoch_order
 from benchmark.training.loss_sum import LossSum
 from benchmark.training.model import TrainingModel, Workplace
-from benchmark.training.seeding import generator, seed_globals
+from benchmark.training.seeding import RandomStream, generator
 
 
 def train(training: Training, place: Workplace, on_progress: Callable[[float], None]) -> None:
     """Train, then store the weights and their record."""
     started = time.perf_counter()
     trainer = _Trainer(training, place, on_progress)
-    parameters = [*trainer.model.network.parameters(), *trainer.loss.parameters()]
-    curve = descend(parameters, training.recipe, trainer.steps_per_epoch, trainer.losses_of_epoch)
+    with RandomStream(training.seed, training.stage_number, "network", device=place.device):
+        curve = descend(
+            trainer.parameters, training.recipe, trainer.steps_per_epoch, trainer.losses_of_epoch
+        )
     trainer.model.save()
 
     results = place.results
@@ -40,7 +44,7 @@ def train(training: Training, place: Workplace, on_progress: Callable[[float], N
             precision=trainer.model.precision,
             threads=torch.get_num_threads(),
             curve=curve,
-            logged={name: float(total) / count for name, (total, count) in trainer.logged.items()},
+            logged={name: fmean(values) for name, values in trainer.logged.items() if values},
         )
     )
 
@@ -55,7 +59,7 @@ class _Trainer:
     ) -> None:
         self.training, self.device, self.on_progress = training, place.device, on_progress
         self.steps_per_epoch = training.recipe.steps_per_epoch(len(training.images))
-        self.logged: dict[str, tuple[Tensor | float, int]] = defaultdict(lambda: (0.0, 0))
+        self.logged: dict[str, list[float]] = defaultdict(list)
         stream = (training.seed, training.stage_number)
 
         self.model = TrainingModel(training, place)
@@ -63,24 +67,26 @@ class _Trainer:
         task = task_of(training.images, training.shape.feature_dim)
         terms = []
         for term in training.loss:
-            seed_globals(*stream, "loss", term.plugin.name)
-            terms.append(term.build_term(task))
+            with RandomStream(*stream, "loss", term.plugin.name, device=self.device):
+                terms.append(term.build_term(task))
+        self.loss_stream = RandomStream(*stream, "loss", device=self.device)
         self.loss = LossSum(terms).to(self.device).train()
         if training.after:
             earlier = TrainingModel.load(training.after, place)
             self.model.network.head = earlier.network.head
-            self._fit_waiting_terms(earlier, up_to=1.0)
+            self._fit_waiting_terms(earlier, before=1.0)
+        self.parameters = self._trainable()
 
         self.feed = self.model.feed(training.images)
         self.shuffler = generator(*stream, "order")
         augmenter = generator(*stream, "augmentation", device=self.device)
         self.augmenter = augmenter if training.recipe.augment else None
-        seed_globals(*stream, "steps")
 
     def losses_of_epoch(self, epoch: int) -> Iterator[Tensor]:
         images, network = self.training.images, self.model.network
         size, steps = self.training.batch_size, self.training.steps
         order = epoch_order(len(images), self.training.recipe, self.shuffler)
+        logged = defaultdict(list)
         numbers = range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch)
         for step, pictures, labels, indices, progress in zip(
             numbers,
@@ -90,20 +96,33 @@ class _Trainer:
             (torch.tensor(numbers) / steps).to(self.device),
             strict=True,
         ):
-            self._fit_waiting_terms(self.model, up_to=step / steps)
+            self._fit_waiting_terms(self.model, before=(step + 1) / steps)
             features = network(pictures)
             logits = network.head(features)
-            yield self.loss(
-                Batch(features, logits, labels, pictures, indices, progress, network.head)
-            )
-            for name, value in self.loss.take_logged().items():
-                total, count = self.logged[name]
-                self.logged[name] = (total + value, count + 1)
+            batch = Batch(features, logits, labels, pictures, indices, progress, network.head)
+            with self.loss_stream:
+                value = self.loss(batch)
+            yield value
+            for name, scalar in self.loss.take_logged().items():
+                logged[name].append(scalar)
             self.on_progress((step + 1) / steps)
 
-    def _fit_waiting_terms(self, model: TrainingModel, up_to: float) -> None:
+        for name, scalars in logged.items():
+            self.logged[name] += filter(math.isfinite, torch.stack(scalars).tolist())
+        if not set(self._trainable()) <= set(self.parameters):
+            raise RuntimeError(
+                "a parameter was made or unfrozen after training began, so it is not optimized. "
+                "Make it in the constructor; set its values later with `.data.copy_()`"
+            )
+
+    def _trainable(self) -> list[nn.Parameter]:
+        parameters = [*self.model.network.parameters(), *self.loss.parameters()]
+        return [parameter for parameter in dict.fromkeys(parameters) if parameter.requires_grad]
+
+    def _fit_waiting_terms(self, model: TrainingModel, before: float) -> None:
         due = self.loss.next_fit()
-        if due is not None and due <= up_to:
+        if due is not None and due < before:
             images = model.training.images
-            features = model.features(images).to(self.device)
-            self.loss.fit(features, images.labels.to(self.device), up_to)
+            with self.loss_stream:
+                features = model.features(images).to(self.device)
+                self.loss.fit(features, images.labels.to(self.device), before)

@@ -11,9 +11,10 @@ IMAGES = np.arange(12, dtype=np.uint8)[:, None, None].repeat(8, 1).repeat(8, 2)
 DATA = Data(IMAGES, LABELS, IMAGES + 12, LABELS, Hierarchy.from_paths([["a"], ["b"], ["c"]]))
 
 
-def loaded(per_class=None, **changes):
+def loaded(per_class=None, std=1, **changes):
     class Given(Dataset):
         def load(self, files):
+            self.std = [std]
             return replace(DATA, **changes)
 
     return load(Given(), Files(None, None), per_class)
@@ -55,3 +56,7 @@ def test_the_fingerprint_knows_pixels_labels_tree_and_splits():
 def test_bad_data_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         loaded(**changes)
+
+
+def test_normalization_that_is_set_while_loading_is_in_the_fingerprint():
+    assert loaded(std=0.3)[0].fingerprint != loaded(std=0.5)[0].fingerprint

@@ -94,3 +94,10 @@ def test_an_axis_makes_the_run_adhoc_unless_it_is_named():
 def test_a_dry_run_counts_and_writes_nothing(bench):
     assert "60 cells on 57 trainings" in bench("run --dry-run").stdout
     assert not list(Path().iterdir())
+
+
+def test_false_is_false_for_an_untyped_option(write):
+    plugin = write("penalty.py", PENALTY)
+    constructor = "def __init__(self, task, flag=None): super().__init__(); assert flag is False"
+    edit(plugin, "def forward", f"{constructor}\n    def forward")
+    assert list(keys("penalty(flag=false)", plugins=[plugin])) == ["penalty(flag=false)"]

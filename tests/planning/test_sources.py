@@ -113,3 +113,25 @@ def test_an_installed_plugin_runs_and_a_contested_name_needs_its_package(package
     table = bench("run -l lab.cpcc -l latentbench.cpcc -p standard --seeds 1 --set epochs=1").stdout
     assert " lab.cpcc " in table
     assert " latentbench.cpcc " in table
+
+
+@pytest.mark.parametrize(
+    ("statement", "package"),
+    [
+        ("from mylab.losses.helper import VALUE", True),
+        ("from .helper import VALUE", True),
+        ("from helper import VALUE", True),
+        ("from mylab.losses.helper import VALUE", False),
+    ],
+)
+def test_a_file_inside_a_labs_package_tracks_its_helpers(write, monkeypatch, statement, package):
+    plugin = write("mylab/losses/mine.py", f"    {statement}\n{PENALTY}")
+    helper = write("mylab/losses/helper.py", "VALUE = 1")
+    if package:
+        write("mylab/__init__.py", "")
+        write("mylab/losses/__init__.py", "")
+    else:
+        monkeypatch.syspath_prepend(Path.cwd())
+    before = code(plugin)
+    edit(helper, "1", "2")
+    assert code(plugin) != before

@@ -1,6 +1,6 @@
 import torch
 
-from runs import TOY, records, weights
+from runs import TOY, metrics, records, weights
 
 SPY = """
     import torch
@@ -69,3 +69,32 @@ def test_the_frozen_head_and_encoder_are_bit_identical_after_the_next_stage(benc
             assert torch.equal(tensor, market[name]), name
     first_filters = [state["encoder.0.weight"].flatten() for state in (museum, market)]
     assert torch.cosine_similarity(*first_filters, dim=0).abs() < 0.2, "they start independently"
+
+
+def test_a_waiting_term_joins_even_a_training_of_one_step(bench, write):
+    write("spy.py", SPY)
+    one_step = "--set epochs=1 --set batch_size=99"
+    bench(f"run {TOY} --plugin spy.py -l late -p standard --seeds 1 {one_step}")
+    assert len(torch.load("late-88.pt")) == 1
+
+
+def test_lazy_layers_and_a_weight_normalized_head_train(bench, write):
+    backbone = """
+        from torch import nn
+        from benchmark import Backbone, hookimpl
+
+        class Lazy(Backbone):
+            def encoder(self, channels, side):
+                return nn.Sequential(nn.LazyConv2d(2, 3), nn.Flatten(), nn.LazyLinear(16))
+
+            def head(self, feature_dim, num_classes):
+                return nn.utils.weight_norm(nn.Linear(feature_dim, num_classes))
+
+        @hookimpl
+        def bench_backbones():
+            return {"lazy": Lazy}
+    """
+    write("lazy.py", backbone)
+    bench(f"run {TOY} --plugin lazy.py -b lazy -l erm -p standard --seeds 1 --set epochs=8")
+    (record,) = records().values()
+    assert metrics(record)["fine_acc"] > 0.9

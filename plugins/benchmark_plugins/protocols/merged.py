@@ -14,11 +14,11 @@ class Merged(TwoDomains):
     """
 
     metrics = (
-        Metric("merged_acc"),
-        Metric("museum_acc"),
-        Metric("market_acc"),
-        Metric("routing_acc"),
-        Metric("oracle_acc"),
+        Metric("merged_acc", percent=True),
+        Metric("museum_acc", percent=True),
+        Metric("market_acc", percent=True),
+        Metric("routing_acc", percent=True),
+        Metric("oracle_acc", percent=True),
     )
 
     def stages(self, data: Splits) -> list[Stage]:
@@ -29,15 +29,14 @@ class Merged(TwoDomains):
 
     def evaluate(self, context: Context) -> dict[str, float]:
         museum, market = context.models
-        stages = self.stages(context.data)
-        fitted_on = museum.features(stages[0].images)
+        fitted_on = museum.features(context.stages[0].images)
         router = LinearContract(fitted_on.shape[1])
         router.fit(fitted_on)
 
         old, _ = old_and_new_classes(context.data)
         test = context.data.test.of_classes(old)
         note_untested_classes(context, test)
-        pictures = [test.in_domain(stage.images.domain) for stage in stages]
+        pictures = [test.in_domain(stage.images.domain) for stage in context.stages]
         by_museum = torch.cat([museum.features(drawn) for drawn in pictures])
         by_market = torch.cat([market.features(drawn) for drawn in pictures])
         labels = test.labels.repeat(2)

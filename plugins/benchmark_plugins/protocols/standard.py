@@ -11,13 +11,13 @@ class Standard(Protocol):
     """Train on everything; measure accuracy at each level and how the features follow the tree."""
 
     metrics = (
-        Metric("fine_acc"),
-        Metric("mid_acc"),
-        Metric("coarse_acc"),
-        Metric("coarsest_acc"),
-        Metric("cpcc", percent=False),
-        Metric("silhouette", percent=False),
-        Metric("balanced_acc"),
+        Metric("fine_acc", percent=True),
+        Metric("mid_acc", percent=True),
+        Metric("coarse_acc", percent=True),
+        Metric("coarsest_acc", percent=True),
+        Metric("cpcc"),
+        Metric("silhouette"),
+        Metric("balanced_acc", percent=True),
     )
 
     def stages(self, data: Splits) -> list[Stage]:

@@ -24,16 +24,16 @@ class Subpopulation(Protocol):
     """
 
     metrics = (
-        Metric("target_coarse_acc"),
-        Metric("target_coarsest_acc"),
-        Metric("one_shot_fine_acc"),
-        Metric("source_fine_acc"),
-        Metric("source_coarse_acc"),
-        Metric("target_cpcc", percent=False),
-        Metric("target_silhouette", percent=False),
-        Metric("one_shot_mid_acc"),
-        Metric("one_shot_fine_top2_acc"),
-        Metric("one_shot_mid_top2_acc"),
+        Metric("target_coarse_acc", percent=True),
+        Metric("target_coarsest_acc", percent=True),
+        Metric("one_shot_fine_acc", percent=True),
+        Metric("source_fine_acc", percent=True),
+        Metric("source_coarse_acc", percent=True),
+        Metric("target_cpcc"),
+        Metric("target_silhouette"),
+        Metric("one_shot_mid_acc", percent=True),
+        Metric("one_shot_fine_top2_acc", percent=True),
+        Metric("one_shot_mid_top2_acc", percent=True),
     )
 
     def stages(self, data: Splits) -> list[Stage]:

@@ -10,7 +10,7 @@ class ZeroShot(TwoDomains):
     seen from museum features, and is tested on market features; then the reverse.
     """
 
-    metrics = (Metric("zero_shot_acc"), Metric("zero_shot_reverse_acc"))
+    metrics = (Metric("zero_shot_acc", percent=True), Metric("zero_shot_reverse_acc", percent=True))
 
     def stages(self, data: Splits) -> list[Stage]:
         if min(map(len, _new_images(data))) < 2:
@@ -18,11 +18,10 @@ class ZeroShot(TwoDomains):
         return super().stages(data)
 
     def evaluate(self, context: Context) -> dict[str, float]:
-        data = context.data
-        halves = _new_images(data)
+        halves = _new_images(context.data)
         museum, market = (
             (model.features(half.in_domain(stage.images.domain)), half.labels)
-            for model, stage, half in zip(context.models, self.stages(data), halves, strict=True)
+            for model, stage, half in zip(context.models, context.stages, halves, strict=True)
         )
         classes = halves[0].hierarchy.num_classes
         from_museum = context.fit_head(*museum, classes)
