@@ -1,15 +1,14 @@
 """The lines under a table: how its numbers were made, and what to beware of."""
 
 import statistics
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from benchmark.reporting.leaderboard import Line, Table
 from benchmark.reporting.wording import counted
 
 
 def notes_of(table: Table) -> list[str]:
-    name = _namer(table)
     scored = [line for line in table.lines if line.done]
     notes = []
     if scored:
@@ -23,17 +22,24 @@ def notes_of(table: Table) -> list[str]:
         holders = defaultdict(list)
         for line in lines:
             for statement in dict.fromkeys(statements(line)):
-                holders[statement].append(name(line))
-        for statement, names in holders.items():
-            everywhere = len(names) == len(lines)
-            notes.append(statement if everywhere else f"{', '.join(names)}: {statement}")
+                holders[statement].append(line)
+        for statement, some in holders.items():
+            everywhere = len(some) == len(lines)
+            notes.append(statement if everywhere else f"{_named(some, lines)}: {statement}")
     return notes
 
 
-def _namer(table: Table) -> Callable[[Line], str]:
-    if len({line.row.name.backbone for line in table.lines}) == 1:
-        return lambda line: line.row.name.loss
-    return lambda line: f"{line.row.name.loss} on {line.row.name.backbone}"
+def _named(some: list[Line], among: list[Line]) -> str:
+    """A backbone stands for all of its lines."""
+    sizes = Counter(line.row.name.backbone for line in among)
+    chosen = Counter(line.row.name.backbone for line in some)
+    names = []
+    for name in (line.row.name for line in some):
+        if chosen[name.backbone] == sizes[name.backbone]:
+            names.append(name.backbone)
+        else:
+            names.append(name.loss if len(sizes) == 1 else f"{name.loss} on {name.backbone}")
+    return ", ".join(dict.fromkeys(names))
 
 
 def _conditions(line: Line) -> Iterator[str]:
