@@ -125,7 +125,7 @@ class Catalog:
             raise InputError(f"there is no plugin file {path}")
         try:
             module = self.sources.add_file(path)
-            package = re.sub(r"\W", "_", path.stem)
+            package = re.sub(r"[^\w-]", "_", path.stem)
             offered = list(_offered(import_module(module), module, package, None))
         except Exception as error:
             cause = error if isinstance(error, InputError) else self.describe(error)
