@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from benchmark.api.backbone import Backbone as Backbone
+    from benchmark.api.dataset import Crop as Crop
     from benchmark.api.dataset import Data as Data
     from benchmark.api.dataset import Dataset as Dataset
     from benchmark.api.files import Files as Files
+    from benchmark.api.folders import File as File
+    from benchmark.api.folders import Folder as Folder
     from benchmark.api.hierarchy import Hierarchy as Hierarchy
     from benchmark.api.hooks import hookimpl as hookimpl
     from benchmark.api.images import ImageSet as ImageSet
@@ -28,14 +31,18 @@ if TYPE_CHECKING:
     from benchmark.api.protocol import Stage as Stage
     from benchmark.api.recipe import Recipe as Recipe
     from benchmark.errors import InputError as InputError
+    from benchmark.errors import MissingData as MissingData
     from benchmark.errors import Skip as Skip
+    from benchmark.errors import all_of as all_of
+    from benchmark.errors import unknown as unknown
     from benchmark.library import make_loss as make_loss
     from benchmark.library import run as run
 
 _NAMES_BY_MODULE = {
     "api.backbone": ["Backbone"],
-    "api.dataset": ["Data", "Dataset"],
+    "api.dataset": ["Crop", "Data", "Dataset"],
     "api.files": ["Files"],
+    "api.folders": ["File", "Folder"],
     "api.hierarchy": ["Hierarchy"],
     "api.hooks": ["hookimpl"],
     "api.images": ["ImageSet", "Splits"],
@@ -44,7 +51,7 @@ _NAMES_BY_MODULE = {
     "api.maths.geometry": ["class_means", "masked_pearson", "pairwise_distances", "unit_rows"],
     "api.protocol": ["Context", "Metric", "Model", "Protocol", "Stage"],
     "api.recipe": ["Recipe"],
-    "errors": ["InputError", "Skip"],
+    "errors": ["InputError", "MissingData", "Skip", "all_of", "unknown"],
     "library": ["make_loss", "run"],
 }
 MODULE_OF = {

@@ -2,7 +2,7 @@
 
 import difflib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
@@ -27,6 +27,13 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
     return InputError(
         f"unknown {what} {name!r}. Did you mean {nearest!r}? Valid: {', '.join(choices)}"
     )
+
+
+def all_of(problems: Sequence[str]) -> InputError:
+    """One error for everything that is wrong, so that it can all be mended in one go."""
+    if len(problems) == 1:
+        return InputError(problems[0])
+    return InputError("\n  ".join([f"{len(problems):,} problems:", *problems]))
 
 
 def describe(error: BaseException, files: Iterable[Path]) -> str:

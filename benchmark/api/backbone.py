@@ -1,12 +1,21 @@
 """What a backbone must be."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
 
 from torch import nn
 
 
 class Backbone(ABC):
     """Builds networks. Its options are the constructor's typed keyword arguments."""
+
+    normalization: tuple[Sequence[float], Sequence[float]] | None = None
+    """The mean and std that pretrained weights expect. With three values, grey comes as RGB."""
+
+    def pretrained_weights(self, may_download: bool) -> Path | None:
+        """The file that the encoder starts from. Results follow its content, and are marked."""
+        return None
 
     @abstractmethod
     def encoder(self, channels: int, side: int) -> nn.Module:

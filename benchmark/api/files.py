@@ -1,116 +1,144 @@
 """Where a dataset's files come from: the user's own copy, or a checked download."""
 
 import gzip
-import hashlib
-import io
-import sys
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
-import pooch
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
 
-from benchmark.errors import InputError, MissingData
-from benchmark.store.atomic import replacing
+from benchmark.api.folders import File, Folder
+from benchmark.data.decoding import Framing
+from benchmark.data.digests import Digests
+from benchmark.data.downloads import Source, download, file_name, verify
+from benchmark.data.image_files import ImageFiles
+from benchmark.data.stores import ARCHIVE_SUFFIXES, UNREADABLE, Disk
+from benchmark.errors import InputError, MissingData, all_of
 
-_UNREADABLE = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
-_FOLDER_PATTERNS = ("*", "*/*", "*/*/*")
+LEVELS_READ = 3
+LEVELS_SEARCHED = 5
 
 
-@dataclass(frozen=True)
 class Files:
-    """Reads a dataset's files by name. A file may be stored as it is or as `<name>.gz`."""
+    """A dataset's way to its files.
 
-    root: Path | None
-    """The folder or archive that the user gave as `root=`."""
-    cache: Path
-    """This dataset's folder for downloads."""
-    may_download: bool = True
+    `root` is the folder or archive that the user gave, `cache` the dataset's folder for downloads,
+    and `scratch` a folder for what can be made again. A dry run downloads and writes nothing.
+    """
+
+    def __init__(
+        self, root: Path | None, cache: Path, scratch: Path | None = None, dry_run: bool = False
+    ) -> None:
+        self.root, self.cache, self._scratch, self._dry_run = root, cache, scratch, dry_run
+        self._digests = Digests(scratch and scratch / "digests", not dry_run)
 
     def read(self, name: str) -> bytes:
-        """The file `name`, from `root` or up to two folders below it."""
+        """The file `name`, or `name.gz`, from `root` or up to two folders below it."""
         if self.root is None:
             raise MissingData(f'give root="…", the folder or archive that holds {name}')
-        content = _find(self.root, name)
-        if content is None:
-            raise MissingData(f"{self.root} holds neither {name} nor {name}.gz")
-        return content
+        return _read(Folder.open(self.root), name)
 
     def fetch(self, urls: Mapping[str, str]) -> list[bytes]:
-        """The files at `urls`, which maps each to the md5 of its content once decompressed.
+        """The files at `urls`, which maps each to the MD5 or SHA-256 of its content.
 
-        They are read from `root` if the user gave one, and are then not checked.
+        A .gz file is decompressed first. They are read from `root` if the user gave one, and are
+        then not checked.
         """
-        if self.root is not None:
-            return [self.read(_name(url)) for url in urls]
+        if self.root is None:
+            verify([urls], self.cache)
+            if not all((self.cache / file_name(url)).exists() for url in urls):
+                download([urls], self.cache, allowed=not self._dry_run)
+        top = Folder.open(self.root or self.cache)
+        return [_read(top, file_name(url).removesuffix(".gz")) for url in urls]
+
+    def find(
+        self,
+        what: str,
+        holds: Callable[[Folder], object],
+        sources: Sequence[Source] = (),
+        prefer: str | None = None,
+    ) -> Folder:
+        """The highest folder for which `holds` is true: `root`, or one in it or in its archives.
+
+        With no `root`, that is the download folder, filled from the first of `sources` that works.
+        `what` describes the folder in messages. Among several, one named `prefer` is taken.
+        """
+        if self.root is None:
+            verify(sources, self.cache)
+        top = self.root or self.cache
+        found = _search(top, holds)
+        if not found and self.root is None and sources:
+            download(sources, self.cache, allowed=not self._dry_run)
+            found = _search(top, holds)
+        if not found and self.root is None:
+            raise MissingData(f'it needs {what}. Give root="…", or put or link that at {top}')
+        if not found:
+            raise MissingData(f"{top} does not hold {what}")
+        found = [folder for folder in found if folder.name == prefer] or found
+        if len(found) > 1:
+            raise InputError(f"give one of these as root=: {', '.join(map(str, found))}")
+        return found[0]
+
+    def digests(self, files: Sequence[File]) -> list[str]:
+        """A hash of each file's content."""
+        return self._digests.of(files)
+
+    def faults(self, images: Sequence[File]) -> list[str]:
+        """What is wrong with these image files, to report beside a dataset's other problems."""
+        listed = ImageFiles(images, self.digests(images))
+        return listed.decode(Framing("stretch", 8), range(len(images)), lambda *decoded: None)
+
+    def decode(self, images: Sequence[File], side: int) -> NDArray[np.uint8]:
+        """The central squares of image files, in memory: [n, 3, side, side]."""
+        listed, framing = ImageFiles(images, self.digests(images)), Framing("crop", side)
+        path = self._scratch and self._scratch / "decoded" / f"{listed.key}-{side}.npy"
+        if path and not self._dry_run:
+            with FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    listed.decode_to(path, framing)
+        if path and path.exists():
+            pixels: NDArray[np.uint8] = np.load(path)
+        else:
+            pixels = np.empty((len(images), side, side, 3), np.uint8)
+            keep = lambda row, image, aspect: np.copyto(pixels[row], image)  # noqa: E731
+            if problems := listed.decode(framing, range(len(images)), keep):
+                raise all_of(problems)
+        return pixels.transpose(0, 3, 1, 2)
+
+
+def _search(path: Path, holds: Callable[[Folder], object]) -> list[Folder]:
+    def within(top: Folder) -> list[Folder]:
+        matches = (list(filter(holds, level)) for level in top.levels(LEVELS_SEARCHED))
+        return next(filter(None, matches), [])
+
+    if not path.exists():
+        return []
+    top = Folder.open(path)
+    if (found := within(top)) or not isinstance(top.store, Disk):
+        return found
+    damaged = []
+    for archive in (file for file in top.files if file.name.lower().endswith(ARCHIVE_SUFFIXES)):
         try:
-            return [self._cached(url, md5) for url, md5 in urls.items()]
-        except MissingData as error:
-            listing = "".join(f"\n  {url}" for url in urls)
-            raise MissingData(
-                f'{error}. Put these files in {self.cache}, or give your own copy as root="…":'
-                f"{listing}"
-            ) from None
-
-    def _cached(self, url: str, md5: str) -> bytes:
-        content = _find(self.cache, _name(url)) if self.cache.is_dir() else None
-        if content is None:
-            return self._download(url, md5)
-        if _md5(content) != md5:
-            raise InputError(
-                f"{_name(url)} in {self.cache} fails its checksum. Delete it to download it again"
-            )
-        return content
-
-    def _download(self, url: str, md5: str) -> bytes:
-        if not self.may_download:
-            raise MissingData("not downloaded yet, which a real run will do")
-        print(f"Downloading {url}", file=sys.stderr)
-        name, received = PurePosixPath(url).name, io.BytesIO()
-        try:
-            pooch.HTTPDownloader(chunk_size=1 << 16)(url, received, None)
-            content = _decompressed(name, received.getvalue())
-        except _UNREADABLE as error:
-            raise MissingData(f"could not download {name} ({type(error).__name__})") from None
-        if _md5(content) != md5:
-            raise MissingData(f"the download of {name} fails its checksum")
-        with replacing(self.cache / name) as path:
-            path.write_bytes(received.getvalue())
-        return content
+            found += within(Folder.open(path / archive.name))
+        except InputError as error:
+            damaged.append(str(error))
+    if damaged and not found:
+        raise all_of(damaged)
+    return found
 
 
-def _find(root: Path, name: str) -> bytes | None:
-    def wanted(path: str) -> bool:
-        return _spelling(PurePosixPath(path).name) == _spelling(name)
-
-    try:
-        if root.is_dir():
-            for pattern in _FOLDER_PATTERNS:
-                paths = [p for p in sorted(root.glob(pattern)) if wanted(p.name) and p.is_file()]
-                if paths:
-                    return _only(root, {str(p): p.read_bytes() for p in paths})
-            return None
-        if zipfile.is_zipfile(root):
-            with zipfile.ZipFile(root) as zipped:
-                return _only(root, {p: zipped.read(p) for p in zipped.namelist() if wanted(p)})
-        if not tarfile.is_tarfile(root):
-            raise InputError(f"{root} is neither a folder nor a zip or tar archive")
-        with tarfile.open(root) as tar:
-            members = ((m.name, tar.extractfile(m)) for m in tar if m.isfile() and wanted(m.name))
-            return _only(root, {path: file.read() for path, file in members if file})
-    except _UNREADABLE as error:
-        raise InputError(f"can't read {name} from {root}: {error}") from None
-
-
-def _only(root: Path, copies: dict[str, bytes]) -> bytes | None:
-    """Copies that differ, as MNIST's and Fashion-MNIST's do under one name, are ambiguous."""
-    contents = {_decompressed(path, raw) for path, raw in copies.items()}
-    if len(contents) > 1:
-        raise InputError(f"{root} holds different files of one name: {', '.join(copies)}")
-    return contents.pop() if contents else None
+def _read(top: Folder, name: str) -> bytes:
+    for level in top.levels(LEVELS_READ):
+        files = (file for folder in level for file in folder.files)
+        copies = [file for file in files if _spelling(file.name) == _spelling(name)]
+        contents = set(map(_decompressed, copies))
+        if len(contents) > 1:  # As MNIST's and Fashion-MNIST's are.
+            listing = ", ".join(map(str, copies))
+            raise InputError(f"{top} holds different files of one name: {listing}")
+        if contents:
+            return contents.pop()
+    raise MissingData(f"{top} holds neither {name} nor {name}.gz")
 
 
 def _spelling(name: str) -> str:
@@ -118,13 +146,8 @@ def _spelling(name: str) -> str:
     return name.lower().removesuffix(".gz").replace(".", "-")
 
 
-def _name(url: str) -> str:
-    return PurePosixPath(url).name.removesuffix(".gz")
-
-
-def _decompressed(name: str, raw: bytes) -> bytes:
-    return gzip.decompress(raw) if name.lower().endswith(".gz") else raw
-
-
-def _md5(content: bytes) -> str:
-    return hashlib.md5(content, usedforsecurity=False).hexdigest()
+def _decompressed(file: File) -> bytes:
+    try:
+        return gzip.decompress(file.read()) if file.name.lower().endswith(".gz") else file.read()
+    except UNREADABLE as error:
+        raise InputError(f"can't read {file.name} from {file.store.path}: {error}") from None

@@ -23,19 +23,25 @@ class ImageSet:
     labels: Tensor
     hierarchy: Hierarchy
     domain: Domain
+    groups: Tensor | None = None
+    """Near copies share a number."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, which: Tensor | slice) -> ImageSet:
         """The images that a mask, a slice or a tensor of positions picks."""
-        return replace(self, rows=self.rows[which], labels=self.labels[which])
+        groups = None if self.groups is None else self.groups[which]
+        return replace(self, rows=self.rows[which], labels=self.labels[which], groups=groups)
 
     def __add__(self, other: ImageSet) -> ImageSet:
         if (self.hierarchy, self.domain) != (other.hierarchy, other.domain):
             raise ValueError("only sets with the same classes and domain can be joined")
         rows, labels = torch.cat([self.rows, other.rows]), torch.cat([self.labels, other.labels])
-        return replace(self, rows=rows, labels=labels)
+        groups = None
+        if self.groups is not None and other.groups is not None:
+            groups = torch.cat([self.groups, other.groups])
+        return replace(self, rows=rows, labels=labels, groups=groups)
 
     @property
     def class_counts(self) -> Tensor:
@@ -56,14 +62,22 @@ class ImageSet:
 
     def rank_in_class(self) -> Tensor:
         """For each image, how many of its class come before it."""
-        order = self.labels.argsort(stable=True)
-        starts = self.class_counts.cumsum(0) - self.class_counts
-        return order.argsort() - starts[self.labels]
+        return _ranks(self.labels)
 
-    def deal(self) -> tuple[ImageSet, ImageSet]:
-        """Two halves, with each class's images dealt to them alternately."""
-        first = self.rank_in_class() % 2 == 0
-        return self[first], self[~first]
+    def deal(self, keep_groups: bool = True) -> tuple[ImageSet, ImageSet]:
+        """Two halves, with each class's images, or its groups of near copies, dealt alternately."""
+        if keep_groups and self.groups is not None and len(self):
+            pairs = torch.stack([self.labels, self.groups], 1)
+            groups, group_of_image = pairs.unique(dim=0, return_inverse=True)
+            ranks = _ranks(groups[:, 0])[group_of_image]
+        else:
+            ranks = self.rank_in_class()
+        return self[ranks % 2 == 0], self[ranks % 2 == 1]
+
+
+def _ranks(labels: Tensor) -> Tensor:
+    counts = labels.bincount()
+    return labels.argsort(stable=True).argsort() - (counts.cumsum(0) - counts)[labels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +89,7 @@ class Splits:
     dataset: Dataset
     target_classes: tuple[int, ...] | None
     new_classes: tuple[int, ...] | None
+    standard_classes: tuple[int, ...] | None
 
     @property
     def hierarchy(self) -> Hierarchy:

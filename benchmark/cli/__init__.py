@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from benchmark.cli.data import data_command
 from benchmark.cli.list import list_command
 from benchmark.cli.report import report_command
 from benchmark.cli.run import run_command
@@ -37,7 +38,7 @@ class _ToStderr(logging.Handler):
 
 @click.group(
     cls=_Bench,
-    commands=[run_command, list_command, show_command, report_command],
+    commands=[run_command, list_command, show_command, report_command, data_command],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="latentbench")

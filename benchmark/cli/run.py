@@ -2,11 +2,18 @@ import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
-from benchmark.cli.shared import FOLDER, plugin_option, registry_option, results_option, table_width
+from benchmark.cli.shared import (
+    data_dir_option,
+    plugin_option,
+    recipe_of,
+    registry_option,
+    results_option,
+    set_option,
+    table_width,
+)
 from benchmark.errors import InputError
 
 Command = Callable[..., None]
@@ -24,12 +31,12 @@ def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
 @_axis("l", "loss", "losses")
 @_axis("p", "protocol", "protocols")
 @click.option("--seeds", type=click.IntRange(1), metavar="N", help="Run seeds 0 to N-1.")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override the recipe.")
+@set_option
 @click.option("--name", help="The leaderboard's name.  [default: the suite's, or adhoc]")
 @plugin_option
 @registry_option
 @results_option
-@click.option("--data-dir", type=FOLDER, help="Where downloads go.  [default: your cache folder]")
+@data_dir_option
 @click.option("--device", default="auto", show_default=True, help="auto, cpu, mps or cuda[:N].")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="The most worker processes.")
 @click.option("--dry-run", is_flag=True, help="Show what would run, and change nothing.")
@@ -63,7 +70,7 @@ def run_command(
 
     if rerun_outdated and keep_outdated:
         raise InputError("choose one of --rerun-outdated and --keep-outdated")
-    recipe = dict(map(_setting, settings))
+    recipe = recipe_of(settings)
     request = Request(suite, axes, seeds, recipe, name, registry, plugins, data_dir)
     if dry_run:
         click.echo(preview(request, results, device, keep_outdated))
@@ -76,12 +83,3 @@ def run_command(
     if leaderboard.failures:
         click.echo(f"Failed cells: {leaderboard.failures}. The next run retries them.", err=True)
         sys.exit(1)
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    from benchmark.planning.specs import parse_value
-
-    key, _, value = text.partition("=")
-    if not value.strip():
-        raise InputError(f"--set takes KEY=VALUE, such as epochs=10, not {text!r}")
-    return key.strip(), parse_value(value)

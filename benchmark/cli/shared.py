@@ -2,9 +2,13 @@
 
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
+
+from benchmark.errors import InputError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -18,6 +22,24 @@ registry_option = click.option(
 results_option = click.option(
     "--results", type=FOLDER, default="results", show_default=True, help="Where results are stored."
 )
+data_dir_option = click.option(
+    "--data-dir", type=FOLDER, help="Where downloads go.  [default: your cache folder]"
+)
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override the recipe."
+)
+
+
+def recipe_of(settings: Iterable[str]) -> dict[str, Any]:
+    from benchmark.planning.specs import parse_value
+
+    recipe = {}
+    for text in settings:
+        key, _, value = text.partition("=")
+        if not value.strip():
+            raise InputError(f"--set takes KEY=VALUE, such as epochs=10, not {text!r}")
+        recipe[key.strip()] = parse_value(value)
+    return recipe
 
 
 def table_width() -> int:

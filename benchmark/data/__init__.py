@@ -1,1 +1,1 @@
-"""The prepared cache, the two styles, and batching on the device."""
+"""Reading files, the prepared cache, the two styles, and batching on the device."""

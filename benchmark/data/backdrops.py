@@ -1,18 +1,28 @@
 """The pictures behind the two domains, drawn on a 100 × 100 grid and scaled."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
+from benchmark.data.decoding import Framing, decode
+
 UNIT = 8
 
 
-@cache
-def hand(side: int) -> Tensor:
-    """An open hand over a green market stall: [3, side, side], from 0 to 255."""
+@lru_cache(maxsize=16)
+def backdrop(domain: str, side: int, own: bytes | None = None) -> Tensor:
+    """uint8 [side, side, 3]. `own` is the content of the user's image file."""
+    if own is not None:
+        return torch.tensor(decode(own, Framing("stretch", side), f"{domain}_backdrop")[0])
+    canvas = _frame() if domain == "museum" else _hand()
+    return torch.from_numpy(np.array(canvas.resize((side, side), Image.Resampling.BOX)))
+
+
+def _hand() -> Image.Image:
+    """An open hand over a green market stall."""
     canvas = Image.new("RGB", (100 * UNIT, 100 * UNIT), (34, 72, 48))
     pen = ImageDraw.Draw(canvas)
     skin, crease = (176, 118, 88), (140, 88, 66)
@@ -24,12 +34,11 @@ def hand(side: int) -> Tensor:
     pen.rounded_rectangle(_scaled(24, 34, 82, 90), 16 * UNIT, fill=skin)
     pen.arc(_scaled(8, 50, 52, 100), 280, 20, fill=crease, width=UNIT)
     pen.arc(_scaled(30, 20, 100, 54), 70, 150, fill=crease, width=UNIT)
-    return _tensor(canvas, side)
+    return canvas
 
 
-@cache
-def frame(side: int) -> Tensor:
-    """A wooden frame around a pale canvas: [3, side, side], from 0 to 255."""
+def _frame() -> Image.Image:
+    """A wooden frame around a pale canvas."""
     canvas = Image.new("RGB", (100 * UNIT, 100 * UNIT))
     pen = ImageDraw.Draw(canvas)
     mouldings = {0: (84, 50, 24), 2: (142, 92, 44), 5: (176, 124, 64), 8: (96, 58, 28)}
@@ -37,13 +46,8 @@ def frame(side: int) -> Tensor:
         pen.rectangle(_scaled(inset, inset, 100 - inset, 100 - inset), fill=colour)
     for x, y in ((0, 0), (0, 100), (100, 0), (100, 100)):
         pen.line(_scaled(x, y, abs(x - 9), abs(y - 9)), fill=mouldings[0], width=UNIT // 2)
-    return _tensor(canvas, side)
+    return canvas
 
 
 def _scaled(*coordinates: int) -> list[int]:
     return [value * UNIT for value in coordinates]
-
-
-def _tensor(canvas: Image.Image, side: int) -> Tensor:
-    pixels = np.array(canvas.resize((side, side), Image.Resampling.BOX))
-    return torch.from_numpy(pixels).permute(2, 0, 1).float()

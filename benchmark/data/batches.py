@@ -1,6 +1,6 @@
 """Batches of prepared images, made ready on the device."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
@@ -9,50 +9,88 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark.api.dataset import Dataset, Domain
+from benchmark.api.dataset import Domain
+from benchmark.data import crops
+from benchmark.data.cache import Prepared
+from benchmark.data.image_files import aspects_path
+from benchmark.data.pixel_file import PixelFile
+from benchmark.data.styles import middle
 
 SHARE_OF_FREE_MEMORY = 0.25
 LARGEST_RESIDENT_BYTES = 2 << 30
 
+Statistics = tuple[Sequence[float], Sequence[float]]
+
 
 class ImageFeed:
-    """Serves one prepared file: from the device if it fits there, else mapped and prefetched."""
+    """Serves one domain at one size: from the device if it fits, else read ahead from disk."""
 
-    def __init__(self, path: Path, dataset: Dataset, domain: Domain, device: torch.device) -> None:
-        self.pixels, self.resident = _open(path, device)
-        self.dataset, self.device = dataset, device
+    def __init__(
+        self,
+        prepared: Prepared,
+        domain: Domain,
+        side: int,
+        device: torch.device,
+        statistics: Statistics | None = None,
+    ) -> None:
+        self.dataset, self.side, self.device = prepared.dataset, side, device
+        self.path = prepared.path(domain, side)
+        self.resident = _resident(self.path, device)
+        plain = domain == "plain"
+        self.backdrop = None if plain else prepared.backdrop(domain, side).to(device)
+        self.crop = self.dataset.crop if plain else None
+        if self.crop:
+            self.aspects = torch.from_numpy(np.fromfile(aspects_path(self.path), np.float32))
         # A backdrop voids the dataset's own statistics, and left uncentered it can kill a LeNet.
-        statistics = (dataset.mean, dataset.std) if domain == "plain" else ([0.5], [0.5])
+        own = (self.dataset.mean, self.dataset.std) if plain else ([0.5], [0.5])
         self.mean, self.std = (
-            torch.tensor(s).float().view(-1, 1, 1).to(device) for s in statistics
+            torch.tensor(values).float().view(-1, 1, 1).to(device) for values in statistics or own
         )
 
     def batches(
         self, rows: Tensor, size: int, augment_with: torch.Generator | None = None
     ) -> Iterator[Tensor]:
         """Normalized float batches of the images at `rows`, in that order, channels last."""
-        if self.resident:
-            parts = rows.to(self.device).split(size)
-            gathered: Iterable[Tensor] = (self.pixels.index_select(0, part) for part in parts)
-        else:
-            gathered = self._prefetched(rows.split(size))
-        for pixels in gathered:
-            images = pixels.to(self.device, non_blocking=self.device.type == "cuda")
-            images = images.permute(0, 3, 1, 2).float().div_(255)
-            if augment_with is not None:
-                images = self.dataset.augment(images, augment_with)
+        for images in self.pictures(rows, size, augment_with):
             yield (images - self.mean).div_(self.std)
 
-    def _prefetched(self, parts: tuple[Tensor, ...]) -> Iterator[Tensor]:
-        with ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(self._read, parts[0])
-            for part in parts[1:]:
-                ready, ahead = ahead, reader.submit(self._read, part)
-                yield ready.result()
-            yield ahead.result()
+    def pictures(
+        self, rows: Tensor, size: int, augment_with: torch.Generator | None = None
+    ) -> Iterator[Tensor]:
+        """The same in [0, 1]."""
+        aspects = iter(self.aspects[rows].to(self.device).split(size) if self.crop else ())
+        for pixels in self._gathered(rows, size):
+            if self.backdrop is not None:
+                canvas = self.backdrop.expand(len(pixels), -1, -1, -1).clone()
+                middle(canvas, pixels.shape[1]).copy_(pixels)
+                pixels = canvas
+            images = pixels.float().div_(255)
+            if self.crop:
+                shapes = next(aspects)
+                if augment_with is None:
+                    boxes = crops.central_boxes(shapes, self.crop)
+                else:
+                    boxes = crops.random_boxes(shapes, self.crop, augment_with)
+                images = crops.cut(images, shapes, *boxes, self.side)
+            images = images.permute(0, 3, 1, 2)
+            yield images if augment_with is None else self.dataset.augment(images, augment_with)
 
-    def _read(self, rows: Tensor) -> Tensor:
-        pixels = self.pixels.index_select(0, rows)
+    def _gathered(self, rows: Tensor, size: int) -> Iterator[Tensor]:
+        if self.resident is not None:
+            for part in rows.to(self.device).split(size):
+                yield self.resident.index_select(0, part)
+            return
+        first, *rest = rows.split(size)
+        with PixelFile(self.path) as file, ThreadPoolExecutor(1) as reader:
+            ahead = reader.submit(self._read, file, first)
+            for part in [*rest, None]:
+                pixels = ahead.result()
+                if part is not None:
+                    ahead = reader.submit(self._read, file, part)
+                yield pixels.to(self.device, non_blocking=self.device.type == "cuda")
+
+    def _read(self, file: PixelFile, rows: Tensor) -> Tensor:
+        pixels = torch.from_numpy(file.read(rows.tolist()))
         if self.device.type != "cuda":
             return pixels
         with torch.cuda.device(self.device):  # A new thread would start on GPU 0.
@@ -60,10 +98,10 @@ class ImageFeed:
 
 
 @lru_cache(maxsize=3)
-def _open(path: Path, device: torch.device) -> tuple[Tensor, bool]:
-    mapped = torch.from_numpy(np.load(path, mmap_mode="c"))
+def _resident(path: Path, device: torch.device) -> Tensor | None:
     room: float = LARGEST_RESIDENT_BYTES
     if device.type == "cuda":
         room = SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(device)[0]
-    fits = mapped.numel() <= room
-    return (mapped.to(device) if fits else mapped), fits
+    if path.stat().st_size > room:
+        return None
+    return torch.from_numpy(np.load(path, mmap_mode="c")).to(device)

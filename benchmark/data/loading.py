@@ -1,7 +1,8 @@
-"""From what a dataset plugin returns to checked, fingerprinted arrays."""
+"""From what a dataset plugin returns to checked, fingerprinted splits."""
 
 import pickle
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import cloudpickle
@@ -11,10 +12,19 @@ from numpy.typing import NDArray
 
 from benchmark.api.dataset import Data, Dataset
 from benchmark.api.files import Files
+from benchmark.api.folders import File
 from benchmark.api.images import ImageSet, Splits
 from benchmark.api.recipe import Recipe
+from benchmark.data.digests import digest_of
+from benchmark.data.image_files import ImageFiles
 from benchmark.errors import InputError
 from benchmark.store.keys import array_digest, digest
+
+MOST_CLASSES = 30_000
+CLASS_LISTS = ("target_classes", "new_classes", "standard_classes")
+
+Pixels = NDArray[np.uint8] | ImageFiles
+"""The training images, then the test images. An array is [n, height, width, channels]."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,47 +33,60 @@ class Loaded:
 
     splits: Splits
     channels: int
+    pixels_key: str
     fingerprint: str
     notes: tuple[str, ...]
+    backdrops: Mapping[str, bytes]
+    """The user's own image files, by domain."""
 
 
-def load(dataset: Dataset, files: Files, per_class: int | None) -> tuple[Loaded, NDArray[np.uint8]]:
-    """The dataset, and its pixels as [training then test images, height, width, channels]."""
+def load(
+    dataset: Dataset,
+    files: Files,
+    per_class: int | None = None,
+    backdrops: Mapping[str, bytes] | None = None,
+) -> tuple[Loaded, Pixels]:
     data = dataset.load(files)
-    if not isinstance(data, Data):
-        raise InputError(f"load() must return a Data, not a {type(data).__name__}")
-    if not isinstance(dataset.recipe, Recipe):
-        raise InputError(f"`recipe` must be a Recipe, not a {type(dataset.recipe).__name__}")
-    try:
-        cloudpickle.dumps(dataset)
-    except (TypeError, pickle.PicklingError) as error:
-        raise InputError(f"what it keeps on `self` must be sent to workers: {error}") from None
-    train_pixels, train = _split("training", data.train_images, data.train_labels, data, dataset)
-    test_pixels, test = _split("test", data.test_images, data.test_labels, data, dataset)
-    if train_pixels.shape[1:] != test_pixels.shape[1:]:
-        raise InputError("the training and test images differ in size or channels")
+    _check(dataset, data)
+    train = _split("training", data.train_images, data.train_labels, data.train_groups, data)
+    test = _split("test", data.test_images, data.test_labels, data.test_groups, data)
     empty = [data.hierarchy.class_names[i] for i in (train.class_counts == 0).nonzero()[:, 0]]
     if empty:
         raise InputError(f"these classes have no training image: {', '.join(empty)}")
+    if (train.groups is None) != (test.groups is None):
+        raise InputError("give both train_groups and test_groups, or neither")
 
-    notes = tuple(data.notes)
+    notes = list(data.notes)
     if per_class is not None:
         train, test = _subsample(train, per_class), _subsample(test, per_class)
-        train_pixels, test_pixels = train_pixels[train.rows.numpy()], test_pixels[test.rows.numpy()]
-        notes += (f"A subsample: at most {per_class} training and test images a class.",)
-    pixels = np.ascontiguousarray(np.concatenate([train_pixels, test_pixels]))
+        notes.append(f"A subsample: at most {per_class} training and test images a class.")
+    pixels = _pixels([(data.train_images, train), (data.test_images, test)], files)
+    if isinstance(pixels, ImageFiles):
+        channels, pixels_key, contents = 3, pixels.key, pixels.digests
+    else:
+        channels, pixels_key = pixels.shape[3], array_digest(pixels)
+        contents = [digest_of(image.tobytes()) for image in pixels]
+    trained_on = set(contents[: len(train)])
+    if copies := sum(each in trained_on for each in contents[len(train) :]):
+        notes.append(f"Test images that are copies of training images: {copies:,}.")
+    if not {len(dataset.mean), len(dataset.std)} <= {1, channels}:
+        raise InputError("mean and std need one value, or one for each channel")
+
     train_rows, test_rows = torch.arange(len(pixels)).split([len(train), len(test)])
-    splits = Splits(
-        ImageSet(train_rows, train.labels, data.hierarchy, "plain").in_domain(dataset.domain),
-        ImageSet(test_rows, test.labels, data.hierarchy, "plain").in_domain(dataset.domain),
-        dataset,
-        target_classes=_classes("target_classes", data),
-        new_classes=_classes("new_classes", data),
-    )
-    selections = [selection_digest(splits.train), selection_digest(splits.test)]
-    sides = [splits.target_classes, splits.new_classes]
-    fingerprint = digest([array_digest(pixels), selections, sides, _settings(dataset)])
-    return Loaded(splits, pixels.shape[3], fingerprint, notes), pixels
+    train = replace(train, rows=train_rows).in_domain(dataset.domain)
+    test = replace(test, rows=test_rows).in_domain(dataset.domain)
+    classes = {field: _classes(field, data) for field in CLASS_LISTS}
+    backdrops = backdrops or {}
+    determinants = [
+        pixels_key,
+        [selection_digest(part) for part in (train, test)],
+        [array_digest(part.groups.numpy()) for part in (train, test) if part.groups is not None],
+        classes,
+        _settings(dataset),
+        {domain: digest_of(content) for domain, content in backdrops.items()},
+    ]
+    splits = Splits(train, test, dataset, **classes)
+    return Loaded(splits, channels, pixels_key, digest(determinants), (*notes,), backdrops), pixels
 
 
 def selection_digest(images: ImageSet) -> str:
@@ -71,34 +94,64 @@ def selection_digest(images: ImageSet) -> str:
     return digest([arrays, asdict(images.hierarchy), images.domain])
 
 
-def _split(
-    name: str, images: Any, labels: Any, data: Data, dataset: Dataset
-) -> tuple[NDArray[np.uint8], ImageSet]:
-    pixels, targets = np.asarray(images), np.asarray(labels)
-    if pixels.ndim == 3:
-        pixels = pixels[:, None]
-    if pixels.dtype != np.uint8 or pixels.ndim != 4 or pixels.shape[1] not in (1, 3):
-        raise InputError(
-            f"the {name} images must be uint8, [n, height, width] or [n, 1 or 3, height, width], "
-            f"not {pixels.dtype} {list(np.shape(images))}"
-        )
-    if not pixels.size or targets.shape != pixels.shape[:1]:
-        raise InputError(f"there are {len(pixels)} {name} images and {targets.size} labels")
+def _check(dataset: Dataset, data: object) -> None:
+    if not isinstance(data, Data):
+        raise InputError(f"load() must return a Data, not a {type(data).__name__}")
+    if not isinstance(dataset.recipe, Recipe):
+        raise InputError(f"`recipe` must be a Recipe, not a {type(dataset.recipe).__name__}")
+    if dataset.fit not in ("crop", "pad"):
+        raise InputError(f"`fit` must be 'crop' or 'pad', not {dataset.fit!r}")
+    if (count := data.hierarchy.num_classes) > MOST_CLASSES:
+        raise InputError(f"it has {count:,} classes; the limit is {MOST_CLASSES:,}")
+    try:
+        cloudpickle.dumps(dataset)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"what it keeps on `self` must be sent to workers: {error}") from None
+
+
+def _split(name: str, images: Any, labels: Any, groups: Any, data: Data) -> ImageSet:
+    targets = np.asarray(labels)
+    if not len(images) or targets.shape != (len(images),):
+        raise InputError(f"there are {len(images)} {name} images and {targets.size} labels")
     classes = data.hierarchy.num_classes
     if targets.dtype.kind not in "iu" or targets.min() < 0 or targets.max() >= classes:
         raise InputError(f"the {name} labels must be whole numbers from 0 to {classes - 1}")
-    if not {len(dataset.mean), len(dataset.std)} <= {1, pixels.shape[1]}:
-        raise InputError("mean and std need one value, or one for each channel")
+    if groups is not None:
+        groups = np.asarray(groups)
+        if groups.dtype.kind not in "iu" or groups.shape != targets.shape:
+            raise InputError(f"the {name} groups must be one whole number for each image")
+        groups = torch.from_numpy(groups.astype(np.int64))
     numbered = torch.from_numpy(targets.astype(np.int64))
-    selection = ImageSet(torch.arange(len(pixels)), numbered, data.hierarchy, "plain")
-    return pixels.transpose(0, 2, 3, 1), selection
+    return ImageSet(torch.arange(len(images)), numbered, data.hierarchy, "plain", groups)
+
+
+def _pixels(parts: Sequence[tuple[Any, ImageSet]], files: Files) -> Pixels:
+    if all(isinstance(images[0], File) for images, _ in parts):
+        chosen = [images[row] for images, part in parts for row in part.rows.tolist()]
+        return ImageFiles(chosen, files.digests(chosen))
+    train, test = (_channels_last(images)[part.rows.numpy()] for images, part in parts)
+    if train.shape[1:] != test.shape[1:]:
+        raise InputError("the training and test images differ in size or channels")
+    return np.ascontiguousarray(np.concatenate([train, test]))
+
+
+def _channels_last(images: Any) -> NDArray[np.uint8]:
+    given = np.asarray(images)
+    pixels = given[:, None] if given.ndim == 3 else given
+    if pixels.dtype != np.uint8 or pixels.ndim != 4 or pixels.shape[1] not in (1, 3):
+        raise InputError(
+            "images must be uint8, [n, height, width] or [n, 1 or 3, height, width], or lists of "
+            f"File, not {given.dtype} {list(given.shape)}"
+        )
+    return pixels.transpose(0, 2, 3, 1)
 
 
 def _settings(dataset: Dataset) -> list[Any]:
     """These may come from the data's files, and not from the plugin's code."""
     numbers = [dataset.mean, dataset.std, dataset.background or (), [dataset.fill]]
     probes = {level: recipe.model_dump() for level, recipe in dataset.probes.items()}
-    return [[list(map(float, values)) for values in numbers], probes]
+    crop = dataset.crop and dataset.crop.model_dump()
+    return [[list(map(float, values)) for values in numbers], probes, dataset.fit, crop]
 
 
 def _classes(field: str, data: Data) -> tuple[int, ...] | None:

@@ -41,13 +41,26 @@ def choices_of(
 
 
 def distinct(choices: Iterable[Choice]) -> list[Choice]:
-    """Repeats are dropped. Different choices with one label each get a part of their hash."""
+    """Repeats are dropped. Different choices with one label are told apart.
+
+    That is by the names of their roots if those differ, else by a part of their hash.
+    """
     unique = {(choice.label, choice.identity): choice for choice in choices}
     uses = Counter(label for label, _ in unique)
-    return [
-        choice if uses[label] == 1 else replace(choice, label=f"{label} #{identity[:6]}")
-        for (label, identity), choice in unique.items()
-    ]
+    root_uses = Counter((choice.label, _root_name(choice)) for choice in unique.values())
+    told_apart = []
+    for (label, identity), choice in unique.items():
+        if uses[label] > 1:
+            root = _root_name(choice)
+            mark = f"[{root}]" if root and root_uses[label, root] == 1 else f"#{identity[:6]}"
+            choice = replace(choice, label=f"{label} {mark}")
+        told_apart.append(choice)
+    return told_apart
+
+
+def _root_name(choice: Choice) -> str | None:
+    root = choice.component.values.get("root") if choice.fingerprint else None
+    return root.name if root and root.name.isprintable() else None
 
 
 def _label(entry: Entry, spec: str, variants: int) -> str:

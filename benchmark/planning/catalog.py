@@ -3,6 +3,7 @@
 import inspect
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
@@ -53,6 +54,7 @@ class Plugin:
     """Its distribution's; a file has none."""
     provider: str
     """The module that holds its hook."""
+    aliases: tuple[str, ...] = ()
 
     @property
     def full_name(self) -> str:
@@ -89,7 +91,10 @@ class Catalog:
         return [
             plugin
             for plugin in self.of_kind(axis)
-            if plain_name(name) in (plain_name(plugin.name), plain_name(plugin.full_name))
+            if any(
+                plain_name(name) in (plain_name(own), plain_name(f"{plugin.package}.{own}"))
+                for own in (plugin.name, *plugin.aliases)
+            )
         ]
 
     def find(self, axis: str, name: str) -> Plugin:
@@ -150,9 +155,12 @@ def _offered(holder: object, provider: str, package: str, version: str | None) -
         for offer in hook():
             if not isinstance(offer, dict):
                 raise InputError(f"{hook.name}() must return a dict of classes by name")
+            names = defaultdict(list)
             for name, cls in offer.items():
                 _check(kind, name, cls)
-                yield Plugin(kind, name, cls, package, version, provider)
+                names[cls].append(name)
+            for cls, (name, *aliases) in names.items():
+                yield Plugin(kind, name, cls, package, version, provider, tuple(aliases))
 
 
 def _check(kind: Kind, name: object, cls: object) -> None:

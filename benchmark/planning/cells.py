@@ -39,6 +39,8 @@ class Row:
     protocol: Component
     recipe: Recipe
     stages: Sequence[PlannedStage]
+    pretrained: str | None
+    """The hash of the weights that the backbone starts from."""
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -46,7 +48,8 @@ class Row:
         code = {
             f"{part.plugin.kind.name} {part.plugin.name}": part.code for part in self.components
         }
-        return {"data": self.data.fingerprint, "core": str(CORE_VERSION), **code}
+        weights = {"pretrained weights": self.pretrained} if self.pretrained else {}
+        return {"data": self.data.fingerprint, "core": str(CORE_VERSION), **code, **weights}
 
     def config(self, seed: int) -> dict[str, Any]:
         return {
@@ -102,6 +105,7 @@ class Row:
                 [
                     CORE_VERSION,
                     self.data.fingerprint,
+                    self.pretrained,
                     stage.selection,
                     [part.identity for part in (self.dataset, self.backbone, *stage.loss)],
                     stage.recipe.model_dump(),

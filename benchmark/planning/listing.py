@@ -64,6 +64,8 @@ def _plugin(plugin: Plugin) -> str:
     if kind == "loss":
         kind += ", objective" if issubclass(plugin.cls, Objective) else ", regularizer"
     parts = [f"{plugin.name} ({kind}) from {plugin.origin}", plugin.help]
+    if plugin.aliases:
+        parts.append(f"Also named: {', '.join(plugin.aliases)}")
     options = [
         [option.name, _type_name(option.annotation), _default(option.default)]
         for option in options_of(plugin).values()

@@ -66,7 +66,12 @@ class Option:
 _SEQUENCE_ERRORS = ("tuple_type", "set_type", "list_type", "sequence_str", "is_instance_of")
 
 CORE_OPTIONS = {
-    "datasets": (Option("root", Path | None, None), Option("per_class", PositiveInt | None, None)),
+    "datasets": (
+        Option("root", Path | None, None),
+        Option("per_class", PositiveInt | None, None),
+        Option("museum_backdrop", Path | None, None),
+        Option("market_backdrop", Path | None, None),
+    ),
     "losses": (Option("weight", NonNegativeFloat, 1.0),),
 }
 
@@ -94,6 +99,8 @@ def options_of(plugin: Plugin) -> dict[str, Option]:
                 f"so {plugin.name} must give its own option another name"
             )
         options[option.name] = option
+    if plugin.kind.axis == "datasets" and getattr(plugin.cls, "needs_root", False):
+        options["root"] = Option("root", Path, REQUIRED)
     return options
 
 

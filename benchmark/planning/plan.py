@@ -2,23 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import platformdirs
-from numpy.typing import NDArray
-
-from benchmark.api.files import Files
-from benchmark.data.loading import Loaded, load
+from benchmark.data.loading import Loaded, Pixels
 from benchmark.errors import InputError, MissingData, Skip
-from benchmark.planning.axes import Choice, choices_of, distinct
+from benchmark.planning.axes import choices_of, distinct
 from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import Cell, Row
+from benchmark.planning.datasets import load_dataset
 from benchmark.planning.registry import AXES, Entry, Registry, Suite, checked_recipe, load_registry
-from benchmark.planning.stages import StagePlanner, blaming
+from benchmark.planning.stages import StagePlanner
 from benchmark.store.records import RowName
 
 MOST_CELLS = 1_000_000
@@ -44,28 +41,38 @@ class Plan:
     catalog: Catalog
     rows: dict[RowName, list[Cell]] = field(default_factory=dict)
     skipped: dict[RowName, str] = field(default_factory=dict)
-    pixels: dict[Loaded, NDArray[np.uint8]] = field(default_factory=dict)
+    pixels: dict[Loaded, Pixels] = field(default_factory=dict)
     missing_data: list[str] = field(default_factory=list)
 
 
-def make_plan(request: Request, dry_run: bool = False) -> Plan:
+def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = False) -> Plan:
     """Names and options are checked first, then the data is read. A dry run downloads nothing."""
     registry = load_registry(request.registry)
     suite = _suite(request, registry)
     overrides = checked_recipe(request.recipe)
     catalog = Catalog([*registry.plugins, *request.plugins])
-    datasets, *others = (
+    datasets, backbones, *others = (
         choices_of(catalog, axis, suite.axes[axis], registry.baseline) for axis in AXES
     )
-    cells = suite.seeds * math.prod(map(len, (datasets, *others)))
+    cells = suite.seeds * math.prod(map(len, (datasets, backbones, *others)))
     if cells > MOST_CELLS:
         raise InputError(f"the grid has {cells:,} cells; the limit is {MOST_CELLS:,}")
 
-    plan = Plan(suite.name, catalog)
-    loaded = _load_datasets(plan, datasets, request.data_dir, dry_run)
+    plan, planner = Plan(suite.name, catalog), StagePlanner(catalog, may_download=not dry_run)
+    loaded, usable = {}, []
+    for choice in backbones:
+        with _noting_what_is_missing(plan, dry_run):
+            planner.pretrained(choice.component)
+            usable.append(choice)
+    for choice in datasets:
+        with _noting_what_is_missing(plan, dry_run):
+            data, pixels = load_dataset(
+                choice.component, catalog, request.data_dir, scratch, dry_run
+            )
+            plan.pixels[data] = pixels
+            loaded[replace(choice, fingerprint=data.fingerprint)] = data
     by_identity = {choice.identity: data for choice, data in loaded.items()}
-    planner = StagePlanner(catalog)
-    for choices in itertools.product(*map(distinct, (loaded, *others))):
+    for choices in itertools.product(*map(distinct, (loaded, usable, *others))):
         dataset, backbone, loss, protocol = choices
         name = RowName(
             dataset=dataset.label, backbone=backbone.label, loss=loss.label, protocol=protocol.label
@@ -76,7 +83,8 @@ def make_plan(request: Request, dry_run: bool = False) -> Plan:
             recipe = recipe.model_copy(update=update)
         parts = (data, backbone.component, loss.terms, protocol.component, recipe)
         try:
-            row = Row(name, dataset.component, *parts, planner.plan(*parts))
+            pretrained = planner.pretrained(backbone.component)
+            row = Row(name, dataset.component, *parts, planner.plan(*parts), pretrained)
             plan.rows[name] = [row.cell(seed) for seed in range(suite.seeds)]
         except Skip as skip:
             plan.rows[name], plan.skipped[name] = [], str(skip)
@@ -96,24 +104,11 @@ def _suite(request: Request, registry: Registry) -> Suite:
     )
 
 
-def _load_datasets(
-    plan: Plan, datasets: list[Choice], data_dir: Path | None, dry_run: bool
-) -> dict[Choice, Loaded]:
-    folder = data_dir or platformdirs.user_cache_path("latentbench")
-    loaded = {}
-    for choice in datasets:
-        component = choice.component
-        files = Files(component.values["root"], folder / component.plugin.name, not dry_run)
-        try:
-            with blaming(component, plan.catalog):
-                data, pixels = load(component.build(), files, component.values["per_class"])
-        except Skip as skip:
-            raise InputError(f"dataset {component.spec}: {skip}") from None
-        except MissingData as error:
-            if not dry_run:
-                raise
-            plan.missing_data.append(str(error))
-            continue
-        plan.pixels[data] = pixels
-        loaded[replace(choice, fingerprint=data.fingerprint)] = data
-    return loaded
+@contextmanager
+def _noting_what_is_missing(plan: Plan, dry_run: bool) -> Iterator[None]:
+    try:
+        yield
+    except MissingData as error:
+        if not dry_run:
+            raise
+        plan.missing_data.append(str(error))

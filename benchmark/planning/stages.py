@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from benchmark.api.images import ImageSet
 from benchmark.api.loss import Objective
@@ -15,6 +16,7 @@ from benchmark.errors import InputError, MissingData, Skip
 from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import PlannedStage
 from benchmark.planning.components import Component
+from benchmark.store.keys import content_digest
 from benchmark.training.network import Shape, measure
 from benchmark.training.seeding import RandomStream
 from benchmark.training.train import task_of
@@ -46,8 +48,9 @@ def staged(component: Component, data: Loaded) -> tuple[Protocol, list[Stage]]:
 class StagePlanner:
     """Asks each question once, however many rows share it."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, may_download: bool) -> None:
+        self.catalog, self.may_download = catalog, may_download
+        self.pretrained = cache(self._ask_for_weights)
         self._stages = cache(self._ask_protocol)
         self._shape = cache(self._ask_backbone)
         self._check = cache(self._ask_loss)
@@ -92,6 +95,12 @@ class StagePlanner:
                 if stage.after and stage.after.images.hierarchy != stage.images.hierarchy:
                     raise InputError("a stage needs the classes of the one whose head it uses")
             return stages
+
+    def _ask_for_weights(self, component: Component) -> str | None:
+        """The hash of a backbone's pretrained weights."""
+        with blaming(component, self.catalog):
+            path = component.build().pretrained_weights(self.may_download)
+            return content_digest(Path(path)) if path else None
 
     def _ask_backbone(self, component: Component, channels: int, side: int) -> Shape:
         with blaming(component, self.catalog):

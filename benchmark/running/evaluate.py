@@ -25,6 +25,10 @@ class CellContext(Context):
         self.data, self.seed = cell.row.data.splits, cell.seed
         self.models = [TrainingModel.load(training, place) for training in cell.trainings]
         self.notes = list(cell.row.data.notes)
+        if cell.row.pretrained:
+            self.note(
+                "Starts from pretrained weights, which may have seen these classes or images."
+            )
 
     def fit_head(self, features: Tensor, labels: Tensor, num_classes: int) -> Classifier:
         with RandomStream(self.seed, "head"):

@@ -16,7 +16,7 @@ def preview(request: Request, results_folder: Path, device: str, keep_outdated: 
     """Each row's state, then the totals. Nothing is written or downloaded."""
     hardware = device_name(choose_device(device))
     results = Results(results_folder)
-    plan = make_plan(request, dry_run=True)
+    plan = make_plan(request, results.cache, dry_run=True)
     results.suite_folder(plan.name)
     agenda = make_agenda(plan, results, keep_outdated)
     rows = [[*row.name.model_dump().values(), _state(row, agenda)] for row in agenda.rows]

@@ -4,12 +4,12 @@ import logging
 from pathlib import Path
 from typing import Literal
 
-from benchmark.data.cache import save_source
 from benchmark.errors import InputError
 from benchmark.planning.agenda import make_agenda
 from benchmark.planning.plan import Request, make_plan
 from benchmark.reporting.files import write_reports
 from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
+from benchmark.running.prepare import prepare_for
 from benchmark.running.preview import summary
 from benchmark.running.schedule import Schedule
 from benchmark.store.provenance import provenance
@@ -35,7 +35,7 @@ def run(
 ) -> Leaderboard:
     place = Workplace(Results(results_folder.resolve()), choose_device(device))
     results = place.results
-    plan = make_plan(request)
+    plan = make_plan(request, results.cache)
     agenda = make_agenda(plan, results, keep_outdated=outdated == "keep")
     for line in summary(plan, agenda):
         log.info("%s", line)
@@ -45,11 +45,11 @@ def run(
             "or --keep-outdated to show the old rows, marked"
         )
 
+    results.suite_folder(plan.name)
     manifest = Manifest(suite=plan.name, command=command, provenance=provenance(), rows=agenda.rows)
     try:
+        prepare_for(agenda.cells.values(), plan.pixels, results.cache)
         results.save_manifest(manifest)
-        for data in {cell.row.data for cell in agenda.cells.values()}:
-            save_source(results.cache, data, plan.pixels[data])
     except OSError as error:
         raise InputError(f"can't write to {results_folder}: {error.strerror}") from None
     plan.pixels.clear()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from benchmark.api.images import ImageSet
 from benchmark.api.protocol import Model
 from benchmark.data.batches import ImageFeed
-from benchmark.data.cache import drawn_path
+from benchmark.data.cache import Prepared
 from benchmark.store.atomic import replacing
 from benchmark.store.results import Results
 from benchmark.training.hardware import choose_precision
@@ -61,9 +61,9 @@ class TrainingModel(Model):
             temporary.write_bytes(safetensors.torch.save(weights))
 
     def feed(self, images: ImageSet) -> ImageFeed:
-        data, side = self.training.data, self.training.recipe.image_size
-        path = drawn_path(self.place.results.cache, data, images.domain, side)
-        return ImageFeed(path, data.splits.dataset, images.domain, self.place.device)
+        prepared = Prepared(self.place.results.cache, self.training.data)
+        side, normalization = self.training.recipe.image_size, self.training.shape.normalization
+        return ImageFeed(prepared, images.domain, side, self.place.device, normalization)
 
     @torch.no_grad()
     def features(self, images: ImageSet) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmark.api.backbone import Backbone
+from benchmark.data.batches import Statistics
 from benchmark.errors import InputError
 
 
@@ -18,6 +19,8 @@ class Shape:
     multiplications: int
     """For one image, in its convolutions and dense layers."""
     channels_last: bool
+    normalization: Statistics | None
+    """The backbone's own."""
 
 
 class Network(nn.Module):
@@ -38,6 +41,10 @@ class Network(nn.Module):
 
 def measure(backbone: Backbone, channels: int, side: int) -> Shape:
     """Build the encoder and run two blank images through it."""
+    normalization = backbone.normalization
+    if normalization:
+        normalization = tuple(normalization[0]), tuple(normalization[1])
+        channels = max(channels, *map(len, normalization))
     encoder = backbone.encoder(channels, side).eval()
     counts: list[int] = []
 
@@ -52,7 +59,7 @@ def measure(backbone: Backbone, channels: int, side: int) -> Shape:
             features = _laid_out(encoder, layout)(images)
         if not isinstance(features, Tensor) or features.ndim != 2:
             raise InputError("the encoder must return one tensor of [images, features]")
-        return Shape(channels, features.shape[1], sum(counts), channels_last)
+        return Shape(channels, features.shape[1], sum(counts), channels_last, normalization)
 
     for layer in encoder.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):

@@ -1,18 +1,30 @@
 """Without a GPU, the `meta` device shows what would wait for one or stay behind on the CPU."""
 
+from functools import partial
+
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import benchmark
-from benchmark import Batch, Hierarchy, make_loss
+from benchmark import Batch, Crop, Hierarchy, make_loss
+from benchmark.data import crops
 from benchmark.planning.catalog import Catalog
 
 TREE = Hierarchy.from_paths([[f"g{i % 2}", f"m{i % 4}", f"c{i}"] for i in range(12)])
 BUILT_IN = [plugin for plugin in Catalog().plugins if plugin.package == "latentbench"]
 LOSSES = [plugin.name for plugin in BUILT_IN if plugin.kind.name == "loss"]
-BACKBONES = [plugin.cls for plugin in BUILT_IN if plugin.kind.name == "backbone"]
+BACKBONES = [
+    partial(plugin.cls, "test_vit") if plugin.name == "timm" else plugin.cls
+    for plugin in BUILT_IN
+    if plugin.kind.name == "backbone"
+]
+DATASETS = [
+    partial(plugin.cls, "living17") if plugin.name == "breeds" else plugin.cls
+    for plugin in BUILT_IN
+    if plugin.kind.name == "dataset"
+]
 
 
 class NothingOnTheCpu(TorchDispatchMode):
@@ -52,6 +64,20 @@ def test_backbones(backbone):
     with NothingOnTheCpu():
         head(encoder(images)).sum().backward()
     assert all(parameter.grad is not None for parameter in encoder.parameters())
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_augmentations(dataset):
+    images, augment = torch.empty(4, 3, 16, 16, device="meta"), dataset().augment
+    with NothingOnTheCpu():
+        assert augment(images, torch.Generator()).shape == images.shape
+
+
+def test_random_crops():
+    pictures, aspects = torch.empty(4, 18, 24, 3, device="meta"), torch.empty(4, device="meta")
+    with NothingOnTheCpu():
+        boxes = crops.random_boxes(aspects, Crop(), torch.Generator())
+        assert crops.cut(pictures, aspects, *boxes, 16).shape == (4, 16, 16, 3)
 
 
 @pytest.mark.gpu

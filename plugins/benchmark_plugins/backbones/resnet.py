@@ -11,10 +11,12 @@ class ResNet18(Backbone):
     Up to 64 px its stem is one 3x3 convolution with no max-pool.
     """
 
-    def encoder(self, channels: int, side: int) -> nn.Module:
-        from torchvision.models import resnet18  # Importing torchvision takes a second.
+    architecture = "resnet18"
 
-        network: nn.Module = resnet18()
+    def encoder(self, channels: int, side: int) -> nn.Module:
+        from torchvision.models import get_model  # Importing torchvision takes a second.
+
+        network: nn.Module = get_model(self.architecture)
         if side <= LARGEST_SMALL_SIDE:
             stem = nn.Conv2d(channels, 64, 3, padding=1, bias=False)
             network.maxpool = nn.Identity()
@@ -26,6 +28,18 @@ class ResNet18(Backbone):
         return network
 
 
+class ResNet34(ResNet18):
+    """torchvision's ResNet-34, from scratch, 512 features, with the stems of `resnet18`."""
+
+    architecture = "resnet34"
+
+
+class ResNet50(ResNet18):
+    """torchvision's ResNet-50, from scratch, 2,048 features, with the stems of `resnet18`."""
+
+    architecture = "resnet50"
+
+
 @hookimpl
 def bench_backbones() -> dict[str, type[Backbone]]:
-    return {"resnet18": ResNet18}
+    return {"resnet18": ResNet18, "resnet34": ResNet34, "resnet50": ResNet50}

@@ -22,7 +22,7 @@ def old_and_new_classes(data: Splits) -> tuple[list[int], list[int]]:
 class TwoDomains(Protocol):
     def stages(self, data: Splits) -> list[Stage]:
         old, _ = old_and_new_classes(data)
-        first, second = data.train.of_classes(old).deal()
+        first, second = data.train.of_classes(old).deal(keep_groups=False)
         if len(second) < 2:
             raise Skip("two-domain protocols need two training images in each domain")
         museum = Stage(first.in_domain("museum"))

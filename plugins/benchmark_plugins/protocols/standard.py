@@ -1,4 +1,4 @@
-from benchmark import Context, Metric, Protocol, Splits, Stage, hookimpl
+from benchmark import Context, ImageSet, Metric, Protocol, Skip, Splits, Stage, hookimpl
 from benchmark_plugins.protocols._scores import (
     accuracy,
     geometry,
@@ -21,11 +21,15 @@ class Standard(Protocol):
     )
 
     def stages(self, data: Splits) -> list[Stage]:
-        return [Stage(data.train)]
+        train, test = _in_play(data)
+        if not len(test):
+            raise Skip("standard needs test images of the classes that it trains on")
+        return [Stage(train)]
 
     def evaluate(self, context: Context) -> dict[str, float]:
         (model,) = context.models
-        test, tree = context.data.test, context.data.hierarchy
+        _, test = _in_play(context.data)
+        tree = test.hierarchy
         note_untested_classes(context, test)
         features = model.features(test)
         logits = model.logits(features)
@@ -39,6 +43,11 @@ class Standard(Protocol):
             nodes = tree.level_map(level)
             scores[f"{level}_acc"] = level_accuracy(logits, nodes, nodes[test.labels])
         return scores | geometry(features, test.labels, tree)
+
+
+def _in_play(data: Splits) -> tuple[ImageSet, ImageSet]:
+    classes = data.standard_classes or range(data.hierarchy.num_classes)
+    return data.train.of_classes(classes), data.test.of_classes(classes)
 
 
 @hookimpl

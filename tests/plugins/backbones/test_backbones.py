@@ -2,14 +2,26 @@ import pytest
 import torch
 from torch import nn
 
+from benchmark_plugins.backbones.convnet import ConvNet
 from benchmark_plugins.backbones.grouped_cnn import GroupedCnn
 from benchmark_plugins.backbones.lenet import LeNet
-from benchmark_plugins.backbones.resnet import ResNet18
+from benchmark_plugins.backbones.resnet import ResNet18, ResNet34, ResNet50
+
+EVERY_SIDE = [*range(8, 100), 164, 224]
 
 
-@pytest.mark.parametrize(("backbone", "width"), [(LeNet, 50), (GroupedCnn, 16), (ResNet18, 512)])
-def test_takes_either_channel_count_and_any_side(backbone, width):
-    sides = [8, 9, 28, 64, 65, 224] if backbone is ResNet18 else [*range(8, 100), 164, 224]
+@pytest.mark.parametrize(
+    ("backbone", "width", "sides"),
+    [
+        (LeNet, 50, EVERY_SIDE),
+        (GroupedCnn, 16, EVERY_SIDE),
+        (ConvNet, 256, EVERY_SIDE),
+        (ResNet18, 512, [8, 9, 28, 64, 65, 224]),
+        (ResNet34, 512, [8, 65]),
+        (ResNet50, 2048, [8, 65]),
+    ],
+)
+def test_takes_either_channel_count_and_any_side(backbone, width, sides):
     for side in sides:
         channels = 1 + 2 * (side % 2)
         with torch.no_grad():

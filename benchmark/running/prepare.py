@@ -1,0 +1,81 @@
+"""Makes images ready before any training, so that a bad file shows at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmark.api.dataset import Domain
+from benchmark.data.cache import Prepared
+from benchmark.data.loading import Loaded, Pixels
+from benchmark.errors import InputError
+from benchmark.planning.catalog import Catalog
+from benchmark.planning.cells import Cell
+from benchmark.planning.components import resolve
+from benchmark.planning.datasets import load_dataset
+from benchmark.planning.registry import checked_recipe, load_registry
+
+
+@dataclass(frozen=True)
+class Named:
+    """A dataset that the user asked for outside any suite."""
+
+    spec: str
+    data: Loaded
+    pixels: Pixels
+    side: int
+
+    def summary(self) -> str:
+        splits = self.data.splits
+        sizes = f"{len(splits.train):,} training and {len(splits.test):,} test images"
+        head = f"{self.spec}: {splits.hierarchy.num_classes:,} classes, {sizes}."
+        return "\n".join([head, *self.data.notes])
+
+
+def prepare_for(cells: Iterable[Cell], pixels: Mapping[Loaded, Pixels], cache: Path) -> None:
+    """Every dataset's bad files are named in one error."""
+    wanted: dict[Loaded, dict[tuple[Domain, int], None]] = defaultdict(dict)
+    for row in dict.fromkeys(cell.row for cell in cells):
+        domains = [stage.images.domain for stage in row.stages] or [row.data.splits.test.domain]
+        wanted[row.data] |= dict.fromkeys((domain, row.recipe.image_size) for domain in domains)
+    problems = []
+    for data, looks in wanted.items():
+        try:
+            prepared = Prepared(cache, data, pixels[data])
+            for domain, side in looks:
+                prepared.path(domain, side)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(dict.fromkeys(problems)))
+
+
+def load_named(
+    specs: Sequence[str],
+    recipe: Mapping[str, Any],
+    plugins: Sequence[Path],
+    registry: Path | None,
+    data_dir: Path | None,
+    cache: Path,
+) -> Iterator[Named]:
+    found, overrides = load_registry(registry), checked_recipe(recipe)
+    catalog = Catalog([*found.plugins, *plugins])
+    variants = [v for text in specs for v in resolve(catalog, "datasets", text, Path(), "")]
+    for spec, (component,) in variants:
+        data, pixels = load_dataset(component, catalog, data_dir, cache)
+        side = overrides.get("image_size", data.splits.dataset.recipe.image_size)
+        yield Named(spec, data, pixels, side)
+
+
+def prepare(named: Named, domains: Sequence[Domain], cache: Path) -> str:
+    """By default the dataset's own domain, or both styles if that is one of them."""
+    if not domains:
+        plain = named.data.splits.dataset.domain == "plain"
+        domains = ["plain"] if plain else ["museum", "market"]
+    try:
+        prepared = Prepared(cache, named.data, named.pixels)
+        size = sum(prepared.path(domain, named.side).stat().st_size for domain in domains)
+    except OSError as error:
+        raise InputError(f"can't write to {cache}: {error.strerror}") from None
+    return f"Ready at {named.side} px: {', '.join(domains)} ({size / 1e6:,.0f} MB in {cache})."
