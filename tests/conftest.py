@@ -1,6 +1,10 @@
 import shlex
 import textwrap
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -44,6 +48,24 @@ def write(tmp_path, monkeypatch):
         return path
 
     return write
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A local web server. It serves its `folder` at its `url`."""
+    folder = tmp_path / "site"
+    folder.mkdir()
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+    def go_offline():
+        server.shutdown()
+        server.server_close()
+
+    url = f"http://127.0.0.1:{server.server_port}"
+    yield SimpleNamespace(folder=folder, url=url, go_offline=go_offline)
+    go_offline()
 
 
 @pytest.fixture

@@ -37,7 +37,8 @@ class File:
                 raise InputError(f"{self} is over the limit of {MOST_FILE_BYTES >> 30} GiB")
             return self.store.read(self.path)
         except UNREADABLE as error:
-            raise InputError(f"can't read {self}: {getattr(error, 'strerror', error)}") from None
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"can't read {self}: {cause}") from None
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,11 @@ def _wide(aspects: Tensor) -> Tensor:
 
 def _weights(starts: Tensor, lengths: Tensor, stored: int, side: int) -> Tensor:
     """Bilinear resampling with antialiasing, as a matrix for each image: [n, side, stored]."""
-    length = (lengths * stored).round().clamp(1, stored).view(-1, 1, 1)
-    start = (starts * stored).round().view(-1, 1, 1).minimum(stored - length)
+    length = (lengths * stored).clamp(1, stored).view(-1, 1, 1)
+    start = (starts * stored).view(-1, 1, 1).minimum(stored - length)
     sources = torch.arange(stored, device=starts.device) + 0.5 - start
     centres = (torch.arange(side, device=starts.device)[:, None] + 0.5) * length / side
     weights = ((length / side).clamp(min=1) - (sources - centres).abs_()).clamp_(min=0)
-    weights *= (sources > 0) & (sources < length)
+    inside = (sources + 0.5).minimum(length - sources + 0.5)  # Of each stored pixel, its share.
+    weights *= inside.clamp_(0, 1)
     return weights.div_(weights.sum(2, keepdim=True))

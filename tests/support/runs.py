@@ -7,6 +7,8 @@ from pathlib import Path
 
 import safetensors.torch
 
+from benchmark.planning.plan import Request, make_plan
+
 TOYS = Path(__file__).with_name("toys.py")
 TOY = f"--plugin {shlex.quote(str(TOYS))} --device cpu -d patterns"
 
@@ -60,3 +62,10 @@ def edit(path, old, new):
     text = path.read_text()
     assert old in text
     path.write_text(text.replace(old, new))
+
+
+def planned_stages(dataset, protocol):
+    """The images of each training that a protocol asks for."""
+    axes = {"datasets": [dataset], "losses": ["erm"], "protocols": [protocol]}
+    ((cell,),) = make_plan(Request(axes=axes, seeds=1)).rows.values()
+    return [stage.images for stage in cell.row.stages]

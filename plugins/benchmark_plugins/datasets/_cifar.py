@@ -152,6 +152,13 @@ class _Pickled:
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
 
+    @classmethod
+    def from_buffer(cls, content: Any, dtype: Any, shape: Any, order: str) -> "_Pickled":
+        """How protocol 5 writes an array."""
+        array = cls()
+        array.state = (None, shape, dtype, order == "F", content)
+        return array
+
     def __setstate__(self, state: Any) -> None:
         self.state = state
 
@@ -169,6 +176,8 @@ class _ArrayUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "numpy" and name in ("_reconstruct", "ndarray", "dtype"):
             return lambda *arguments: _Pickled(*arguments)
+        if module.partition(".")[0] == "numpy" and name == "_frombuffer":
+            return lambda *arguments: _Pickled.from_buffer(*arguments)
         if (module, name) == ("_codecs", "encode"):  # How Python 3 writes bytes in old protocols.
             return lambda text, encoding: text.encode("latin1")
         raise pickle.UnpicklingError(f"it asks to run {module}.{name}, which is refused")

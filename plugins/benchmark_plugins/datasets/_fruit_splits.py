@@ -49,10 +49,10 @@ def blocks(folders: ByFolder) -> Split:
     for film, frames in enumerate(films.values()):
         first, last = min(n for n, _ in frames), max(n for n, _ in frames)
         for frame, image in frames:
-            block, within = divmod(BLOCKS_A_FILM * (frame - first) / (last + 1 - first), 1)
-            if within < 1 - GAP:
+            block, within = divmod(BLOCKS_A_FILM * (frame - first), last + 1 - first)
+            if within / (last + 1 - first) < 1 - GAP:
                 (split.test if block in TEST_BLOCKS else split.train).append(image)
-                split.blocks[image] = film * BLOCKS_A_FILM + int(block)
+                split.blocks[image] = film * BLOCKS_A_FILM + block
     return split
 
 

@@ -1,9 +1,6 @@
 import gzip
 import hashlib
 import shutil
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
@@ -24,10 +21,9 @@ def idx(array):
 
 
 @pytest.fixture
-def copy(tmp_path):
+def copy(site):
     """A folder of four small idx files."""
-    folder = tmp_path / "copy"
-    folder.mkdir()
+    folder = site.folder
     images = np.random.default_rng(0).integers(256, size=(30, 28, 28))
     arrays = [images[:20], np.arange(20) % 10, images[20:], np.arange(10)]
     for name, array in zip(NAMES, arrays, strict=True):
@@ -36,24 +32,15 @@ def copy(tmp_path):
 
 
 @pytest.fixture
-def server(copy, monkeypatch, tmp_path):
+def server(site, copy, monkeypatch, tmp_path):
     """Points MNIST at a local server of `copy`, and the user's cache at a fresh folder."""
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=copy))
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     contents = [gzip.decompress((copy / f"{name}.gz").read_bytes()) for name in NAMES]
     checksums = [hashlib.md5(content).hexdigest() for content in contents]
     monkeypatch.setattr(Mnist, "checksums", tuple(zip(NAMES, checksums, strict=True)))
-    monkeypatch.setattr(Mnist, "mirror", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(Mnist, "mirror", site.url)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    yield server
-    go_offline(server)
-
-
-def go_offline(server):
-    server.shutdown()
-    server.server_close()
+    return site
 
 
 def test_downloads_once_into_the_users_cache(bench, server):
@@ -61,7 +48,7 @@ def test_downloads_once_into_the_users_cache(bench, server):
     assert not Path("home").exists()
     bench(f"{RUN} -d mnist")
     assert len(list(Path("home").glob("**/latentbench/mnist/*.gz"))) == 4
-    go_offline(server)
+    server.go_offline()
     assert to_do(bench(f"{RUN} -d mnist")) == (0, 0)
 
 
@@ -73,12 +60,12 @@ def test_a_wrong_download_is_not_kept(bench, server, copy):
 
 
 def test_offline_the_error_says_what_to_put_where_and_that_works(bench, server, copy):
-    go_offline(server)
+    server.go_offline()
     error = bench(f"{RUN} -d mnist --data-dir data", status=2).stderr
     assert f"Put these files in {Path('data/mnist')}" in error
     assert all(f"{Mnist.mirror}/{name}.gz" in error for name in NAMES)
 
-    shutil.copytree(copy, "data/mnist")
+    shutil.copytree(copy, "data/mnist", dirs_exist_ok=True)
     assert to_do(bench(f"{RUN} -d mnist --data-dir data --dry-run")) == (1, 1)
     Path(f"data/mnist/{NAMES[3]}.gz").write_bytes(gzip.compress(idx(np.zeros(10))))
     assert "fails its checksum" in bench(f"{RUN} -d mnist --data-dir data", status=2).stderr

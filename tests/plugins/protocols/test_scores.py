@@ -1,6 +1,7 @@
 """Each protocol's scores, worked out again from the stored weights with NumPy and scikit-learn."""
 
 from itertools import combinations
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -11,9 +12,9 @@ from sklearn.metrics import balanced_accuracy_score, silhouette_score
 
 import benchmark
 from benchmark import Files, LinearContract
-from benchmark.data.styles import draw
 from benchmark_plugins.backbones.lenet import LeNet
 from benchmark_plugins.datasets.digits import Digits
+from pictures import feed, given
 from runs import TOY, metrics, records, weights
 
 DIGITS = Digits()
@@ -48,8 +49,11 @@ class Network(torch.nn.Module):
         self.requires_grad_(False)
 
     def encode(self, images, domain="plain"):
-        drawn = draw(torch.tensor(images)[:, None], domain, 16, DIGITS.background, DIGITS.fill)
-        return self.encoder((drawn / 255 - 0.5) / (0.25 if domain == "plain" else 0.5))
+        dataset = given(images, background=DIGITS.background, fill=DIGITS.fill)
+        with TemporaryDirectory() as cache:
+            rows = torch.arange(len(images))
+            (drawn,) = feed(dataset, cache, domain, 16).pictures(rows, len(rows))
+        return self.encoder((drawn - 0.5) / (0.25 if domain == "plain" else 0.5))
 
     def predict(self, features, nodes):
         probabilities = softmax(self.head(features).numpy(), axis=1)
