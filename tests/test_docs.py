@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from pictures import fill
 from runs import metrics, records, to_do
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -30,6 +31,15 @@ def test_the_protocol(bench, write):
     bench("run --plugin half.py -l erm -p half_data --seeds 1")
     (record,) = records().values()
     assert metrics(record)["half_error"] < 0.1
+
+
+@pytest.mark.parametrize("containing", ["kingdom,", "dog beagle"])
+def test_the_tree_files(bench, write, containing):
+    fill("photos", dict.fromkeys(["pug", "beagle", "lynx", "fern"], 2))
+    write("tree.csv", example("data.md", containing))
+    tree = bench("""data preview 'folder(root="photos", hierarchy="tree.csv")'""").stdout
+    assert "  dog\n    beagle (1 + 1)\n    pug (1 + 1)\n" in tree
+    assert "plant\n  fern" in tree
 
 
 def test_the_registry(bench, write):

@@ -11,7 +11,7 @@ FALLBACK_SIDES = (32, 64, 128, 224)
 
 
 class Timm(Backbone):
-    """Any model of timm, such as resnet18.a1_in1k. It needs: pip install 'latentbench[timm]'.
+    """Any model of timm, such as resnet18.a1_in1k. It needs the extra `timm`.
 
     `pretrained=true` downloads its weights from Hugging Face, and `weights` reads them from a
     file. Either way, images get the weights' own normalization. A picture that is too small for
@@ -96,7 +96,7 @@ def _timm() -> ModuleType:
     try:
         import timm  # It takes seconds, and is an extra.
     except ImportError:
-        raise InputError("it needs timm: pip install 'latentbench[timm]'") from None
+        raise InputError("it needs the extra `timm`: pip install timm") from None
     return timm
 
 
