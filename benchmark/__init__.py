@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from benchmark.errors import Skip as Skip
     from benchmark.errors import all_of as all_of
     from benchmark.errors import unknown as unknown
+    from benchmark.library import load_model as load_model
     from benchmark.library import make_loss as make_loss
     from benchmark.library import run as run
 
@@ -52,7 +53,7 @@ _NAMES_BY_MODULE = {
     "api.protocol": ["Context", "Metric", "Model", "Protocol", "Stage"],
     "api.recipe": ["Recipe"],
     "errors": ["InputError", "MissingData", "Skip", "all_of", "unknown"],
-    "library": ["make_loss", "run"],
+    "library": ["load_model", "make_loss", "run"],
 }
 MODULE_OF = {
     name: f"benchmark.{module}" for module, names in _NAMES_BY_MODULE.items() for name in names
@@ -63,6 +64,8 @@ __all__ = sorted(MODULE_OF)
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "testing":
+            return import_module("benchmark.testing")
         if name not in MODULE_OF:
             raise AttributeError(f"module 'benchmark' has no attribute {name!r}")
         return getattr(import_module(MODULE_OF[name]), name)

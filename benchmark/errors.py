@@ -2,8 +2,7 @@
 
 import difflib
 import traceback
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -36,9 +35,8 @@ def all_of(problems: Sequence[str]) -> InputError:
     return InputError("\n  ".join([f"{len(problems):,} problems:", *problems]))
 
 
-def describe(error: BaseException, files: Iterable[Path]) -> str:
+def describe(error: BaseException, files: Collection[str]) -> str:
     """An exception in one line, with the last place in `files` that it passed through."""
-    names = {str(file) for file in files}
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in names]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"

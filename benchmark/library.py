@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,18 +12,22 @@ import torch
 from benchmark.api.hierarchy import Hierarchy
 from benchmark.api.loss import Task
 from benchmark.errors import InputError
-from benchmark.planning.catalog import Catalog
-from benchmark.planning.components import resolve
+from benchmark.logs import log_to_stderr
+from benchmark.planning.catalog import Catalog, Extra
+from benchmark.planning.components import resolve, spec_of
 from benchmark.planning.plan import Request
 from benchmark.planning.registry import AXES
 from benchmark.reporting.scores import COLUMNS, score_rows
 from benchmark.running import run as running
+from benchmark.store.results import Results
+from benchmark.training import portable
 from benchmark.training.loss_sum import LossSum
 
 if TYPE_CHECKING:
     import pandas
 
-Specs = str | Sequence[str]
+Specs = str | type | Sequence[str | type]
+Plugins = str | Path | type | Sequence[str | Path | type]
 
 
 def run(
@@ -35,7 +40,7 @@ def run(
     seeds: int | None = None,
     recipe: Mapping[str, Any] | None = None,
     name: str | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Plugins = (),
     registry: str | Path | None = None,
     results: str | Path = "results",
     data_dir: str | Path | None = None,
@@ -45,6 +50,8 @@ def run(
 ) -> pandas.DataFrame:
     """Do what `bench run` does, and return the rows of `scores.csv`.
 
+    An axis takes specs and classes. A class is run as it is in memory, under its name in snake
+    case; give it in `plugins` to use that name in a spec.
     If any cell fails, the rest are finished and stored, and then `RuntimeError` is raised.
     """
     import pandas
@@ -52,14 +59,16 @@ def run(
     given = dict(zip(AXES, (datasets, backbones, losses, protocols), strict=True))
     request = Request(
         suite=suite,
-        axes={axis: [specs] if isinstance(specs, str) else specs for axis, specs in given.items()},
+        axes={axis: _listed(specs) for axis, specs in given.items()},
         seeds=seeds,
         recipe=recipe or {},
         name=name,
         registry=Path(registry) if registry else None,
-        plugins=[Path(file) for file in plugins],
+        plugins=extras_of(plugins),
         data_dir=Path(data_dir) if data_dir else None,
     )
+    if not logging.getLogger().handlers:
+        log_to_stderr()
     leaderboard = running.run(request, Path(results), "benchmark.run", device, jobs, outdated)
     if leaderboard.failures:
         raise RuntimeError(f"cells failed: {leaderboard.failures}. Logs: {results}/cache/logs")
@@ -67,20 +76,57 @@ def run(
 
 
 def make_loss(
-    spec: str,
+    spec: str | type,
     *,
     hierarchy: Hierarchy,
     feature_dim: int,
     class_counts: Sequence[int] | torch.Tensor | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Plugins = (),
 ) -> LossSum:
     """A loss for your own loop, to call with a `Batch`. A lone regularizer joins `erm`.
 
     A term such as `contract` is inactive until you call the result's `fit(features, labels)`.
     """
-    variants = resolve(Catalog(map(Path, plugins)), "losses", spec, Path(), baseline="erm")
+    catalog = Catalog([*extras_of(plugins), *([] if isinstance(spec, str) else [spec])])
+    variants = resolve(catalog, "losses", spec_of(spec, "losses", catalog), Path(), baseline="erm")
     if len(variants) != 1:
         raise InputError(f"{spec!r} stands for {len(variants)} losses; make them one at a time")
     counts = [1] * hierarchy.num_classes if class_counts is None else class_counts
     task = Task(hierarchy, feature_dim, torch.as_tensor(counts))
     return LossSum([term.build_term(task) for term in variants[0][1]])
+
+
+def load_model(
+    source: str | Path,
+    *,
+    results: str | Path = "results",
+    stage: int = -1,
+    plugins: Plugins = (),
+) -> torch.nn.Sequential:
+    """A stored training as `Sequential(encoder, head)`, on the CPU and in eval mode.
+
+    `source` is a weights file, or a cell's `key` from the scores; `stage` then picks among its
+    trainings. The model takes images of `image_size`, scaled to [0, 1] and normalized by `mean`
+    and `std`, and gives logits for `classes`. Those four are attributes of it.
+    """
+    path, store = Path(source), Results(Path(results))
+    if not path.is_file():
+        record = store.finished(path.name)
+        if record is None:
+            raise InputError(f"{source} is neither a file nor a finished cell's key in {results}")
+        if not -len(record.trainings) <= stage < len(record.trainings):
+            raise InputError(f"there is no stage {stage}: the cell has {len(record.trainings)}")
+        training = record.trainings[stage]
+        stored, path = store.training(training.key), store.weights_path(training.key)
+        if not stored or stored.weights != training.weights:
+            raise InputError(f"the weights that {source} scored are no longer in {path.parent}")
+    return portable.load(path, Catalog(extras_of(plugins)))
+
+
+def extras_of(plugins: Plugins) -> list[Extra]:
+    return [Path(item) if isinstance(item, str) else item for item in _listed(plugins)]
+
+
+def _listed(given: Any) -> list[Any]:
+    several = isinstance(given, Iterable) and not isinstance(given, str | type)
+    return list(given) if several else [given]

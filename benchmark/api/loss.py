@@ -66,6 +66,13 @@ class Loss(nn.Module, ABC):
     def forward(self, batch: Batch) -> Tensor:
         """The term's value, a scalar."""
 
+    def transform(self, images: Tensor, labels: Tensor) -> Tensor:
+        """Change a step's normalized images before the encoder sees them, as mixup does.
+
+        Row i stays the image of label i. Keep on `self` what this step's `forward` needs.
+        """
+        return images
+
     def check(self) -> None:
         """Raise `Skip` if this loss means nothing on its task."""
 

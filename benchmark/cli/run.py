@@ -40,6 +40,7 @@ def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
 @click.option("--device", default="auto", show_default=True, help="auto, cpu, mps or cuda[:N].")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="The most worker processes.")
 @click.option("--dry-run", is_flag=True, help="Show what would run, and change nothing.")
+@click.option("--pdb", is_flag=True, help="Run in one process, and debug the first failure.")
 @click.option("--rerun-outdated", is_flag=True, help="Redo cells whose code or data has changed.")
 @click.option("--keep-outdated", is_flag=True, help="Show such cells as they are, marked.")
 def run_command(
@@ -54,6 +55,7 @@ def run_command(
     device: str,
     jobs: int | None,
     dry_run: bool,
+    pdb: bool,
     rerun_outdated: bool,
     keep_outdated: bool,
     **axes: tuple[str, ...],
@@ -77,7 +79,7 @@ def run_command(
         return
     outdated: Outdated = "rerun" if rerun_outdated else "keep" if keep_outdated else None
     command = shlex.join(["bench", *sys.argv[1:]])
-    leaderboard = run(request, results, command, device, jobs, outdated)
+    leaderboard = run(request, results, command, device, jobs, outdated, pdb)
     click.echo(to_text(leaderboard, table_width()), nl=False)
     click.echo(f"\nWritten to {results / leaderboard.suite}", err=True)
     if leaderboard.failures:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from benchmark.api.dataset import Domain
 from benchmark.data import crops
 from benchmark.data.cache import Prepared
 from benchmark.data.image_files import aspects_path
+from benchmark.data.loading import Loaded, Pixels
 from benchmark.data.pixel_file import PixelFile
 from benchmark.data.styles import middle
+from benchmark.store.keys import digest
 
 SHARE_OF_FREE_MEMORY = 0.25
 LARGEST_RESIDENT_BYTES = 2 << 30
@@ -95,6 +98,21 @@ class ImageFeed:
             return pixels
         with torch.cuda.device(self.device):  # A new thread would start on GPU 0.
             return pixels.pin_memory()
+
+
+def sample_feed(
+    scratch: Path,
+    data: Loaded,
+    pixels: Pixels,
+    rows: list[int],
+    domain: Domain,
+    side: int,
+    statistics: Statistics | None = None,
+) -> ImageFeed:
+    """A feed on the CPU of only the images at `rows`, numbered from 0, so that no other is made."""
+    sample = replace(data, pixels_key=digest([data.pixels_key, rows]))
+    prepared = Prepared(scratch, sample, pixels[rows])
+    return ImageFeed(prepared, domain, side, torch.device("cpu"), statistics)
 
 
 @lru_cache(maxsize=3)

@@ -2,7 +2,6 @@
 
 import tempfile
 import unicodedata
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -11,8 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmark.api.dataset import Domain
 from benchmark.api.images import Splits
-from benchmark.data.batches import ImageFeed
-from benchmark.data.cache import Prepared
+from benchmark.data.batches import sample_feed
 from benchmark.data.loading import Loaded, Pixels
 
 COLUMNS = 10
@@ -38,9 +36,8 @@ def contact_sheet(data: Loaded, pixels: Pixels, side: int) -> Image.Image:
 
     top, generator = CAPTION, torch.Generator().manual_seed(0)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-        prepared = Prepared(Path(cache), replace(data, pixels_key="sheet"), pixels[rows])
         for domain in domains:
-            feed = ImageFeed(prepared, domain, side, torch.device("cpu"))
+            feed = sample_feed(Path(cache), data, pixels, rows, domain, side)
             for label, augmenter in ((domain, None), (f"{domain},\naugmented", generator)):
                 (batch,) = feed.pictures(torch.arange(len(rows)), len(rows), augmenter)
                 pen.text((MARGIN, top + MARGIN), label, "black")

@@ -38,6 +38,14 @@ class Loaded:
     notes: tuple[str, ...]
     backdrops: Mapping[str, bytes]
     """The user's own image files, by domain."""
+    copies: int
+    """The test images that are training images too."""
+
+    @property
+    def summary(self) -> str:
+        train, test = self.splits.train, self.splits.test
+        sizes = f"{len(train):,} training and {len(test):,} test images"
+        return f"{train.hierarchy.num_classes:,} classes, {sizes}."
 
 
 def load(
@@ -86,7 +94,8 @@ def load(
         {domain: digest_of(content) for domain, content in backdrops.items()},
     ]
     splits = Splits(train, test, dataset, **classes)
-    return Loaded(splits, channels, pixels_key, digest(determinants), (*notes,), backdrops), pixels
+    fingerprint = digest(determinants)
+    return Loaded(splits, channels, pixels_key, fingerprint, (*notes,), backdrops, copies), pixels
 
 
 def selection_digest(images: ImageSet) -> str:

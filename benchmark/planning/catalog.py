@@ -1,91 +1,75 @@
-"""Finds the plugins: installed ones by entry point, local ones by file."""
+"""Finds the plugins: installed ones by entry point, local ones by file, and given classes."""
 
-import inspect
 import logging
 import re
-from collections import defaultdict
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-import pluggy
+import cloudpickle
 
 from benchmark.api import hooks
-from benchmark.api.backbone import Backbone
-from benchmark.api.dataset import Dataset
-from benchmark.api.loss import Objective, Regularizer
-from benchmark.api.protocol import Protocol
 from benchmark.errors import InputError, describe, unknown
+from benchmark.planning.live_code import LiveCode
+from benchmark.planning.plugin import KINDS, Plugin, of_class, offered_by
 from benchmark.planning.snapshot import Snapshot
 from benchmark.planning.sources import Sources
 from benchmark.planning.specs import plain_name
+from benchmark.store.keys import digest
+
+Extra = Path | type
+"""A plugin file, or a plugin's class."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Kind:
-    name: str
-    axis: str
-    bases: tuple[type, ...]
+class Failure:
+    """A module that gave no plugins."""
 
+    source: str
+    error: BaseException
+    cause: str
 
-KINDS = {
-    kind.axis: kind
-    for kind in (
-        Kind("dataset", "datasets", (Dataset,)),
-        Kind("backbone", "backbones", (Backbone,)),
-        Kind("loss", "losses", (Objective, Regularizer)),
-        Kind("protocol", "protocols", (Protocol,)),
-    )
-}
-
-
-@dataclass(frozen=True)
-class Plugin:
-    kind: Kind
-    name: str
-    cls: type
-    package: str
-    """Its distribution's name, or its file's."""
-    version: str | None
-    """Its distribution's; a file has none."""
-    provider: str
-    """The module that holds its hook."""
-    aliases: tuple[str, ...] = ()
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.package}.{self.name}"
-
-    @property
-    def origin(self) -> str:
-        return f"{self.package}.py" if self.version is None else f"{self.package} {self.version}"
-
-    @property
-    def help(self) -> str:
-        return inspect.cleandoc(self.cls.__doc__ or "")
+    def __str__(self) -> str:
+        return f"The plugin {self.source} failed to load: {self.cause}"
 
 
 class Catalog:
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, extras: Iterable[Extra] = (), quiet: bool = False) -> None:
         self.plugins: list[Plugin] = []
+        self.of_extra: dict[Extra, list[Plugin] | Failure] = {}
+        self.failures: list[Failure] = []
         self.sources = Sources()
+        self.live_lines: dict[str, list[str]] = {}
+        """The text behind the given classes, by file name."""
+        self._by_value = {"__main__"}
         self._digests: dict[Plugin, str] = {}
-        Snapshot(self.sources.local).install()
+
         for entry in sorted(entry_points(group=hooks.PROJECT), key=lambda entry: entry.value):
-            try:
+            with self._noting_failure(f"{entry.value} of {entry.dist and entry.dist.name}"):
                 self._add_installed(entry)
-            except Exception as error:
-                log.warning("The plugin %s failed to load: %s", entry.value, describe(error, []))
-        for path in dict.fromkeys(file.resolve() for file in files):
-            self._add_file(path)
+        for extra in dict.fromkeys(extras):
+            if isinstance(extra, Path):
+                self.add_file(extra)
+            else:
+                self._add_class(extra)
+        for failure in [] if quiet else self.failures:
+            log.warning("%s", failure)
 
     def of_kind(self, axis: str) -> list[Plugin]:
         found = (plugin for plugin in self.plugins if plugin.kind.axis == axis)
         return sorted(found, key=lambda plugin: plugin.name)
+
+    def offered_by(self, extra: Extra) -> list[Plugin]:
+        found = self.of_extra[extra]
+        if isinstance(found, Failure):
+            raise InputError(str(found)) from found.error
+        return found
 
     def matches(self, axis: str, name: str) -> list[Plugin]:
         return [
@@ -100,74 +84,85 @@ class Catalog:
     def find(self, axis: str, name: str) -> Plugin:
         kind, found = KINDS[axis].name, self.matches(axis, name)
         if not found:
-            raise unknown(kind, name, map(self.shortest_name, self.of_kind(axis)))
+            raise self.unknown(kind, name, map(self.shortest_name, self.of_kind(axis)))
         if len(found) > 1:
             choices = " or ".join(f"{plugin.full_name} ({plugin.origin})" for plugin in found)
             raise InputError(f"several plugins offer the {kind} {name!r}. Write {choices}")
         return found[0]
+
+    def unknown(self, what: str, name: str, valid: Iterable[str]) -> InputError:
+        """The name may be that of a plugin that failed to load."""
+        error = InputError("\n".join(map(str, [unknown(what, name, valid), *self.failures])))
+        error.__cause__ = self.failures[-1].error if self.failures else None
+        return error
 
     def shortest_name(self, plugin: Plugin) -> str:
         unique = len(self.matches(plugin.kind.axis, plugin.name)) == 1
         return plugin.name if unique else plugin.full_name
 
     def code_digest(self, plugin: Plugin) -> str:
-        if plugin not in self._digests:
+        if plugin not in self._digests and plugin.provider:
             self._digests[plugin] = self.sources.code_digest(plugin.cls, plugin.provider)
+        elif plugin not in self._digests:
+            live = LiveCode(plugin.cls, self._by_value)
+            self._digests[plugin] = digest([live.digest, self.sources.modules_digest(live.modules)])
+            self.live_lines |= live.lines
         return self._digests[plugin]
+
+    def pickled(self, item: object) -> bytes:
+        """Given classes go as they are in memory, whatever their files say."""
+        with ExitStack() as registered:
+            for module in filter(None, map(sys.modules.get, self._by_value)):
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+            content: bytes = cloudpickle.dumps(item)
+        return content
 
     def describe(self, error: BaseException) -> str:
         """An exception in one line, with its place in the plugins' code."""
-        return describe(error, (source.path for source in self.sources.read.values()))
+        files = (str(source.path) for source in self.sources.read.values())
+        return describe(error, [*files, *self.live_lines])
+
+    @contextmanager
+    def _noting_failure(self, source: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # A script's argparse exits.
+            cause = str(error) if isinstance(error, InputError) else self.describe(error)
+            self.failures.append(Failure(source, error, cause))
 
     def _add_installed(self, entry: EntryPoint) -> None:
         holder = entry.load()
         package, version = (entry.dist.name, entry.dist.version) if entry.dist else (entry.name, "")
         self.sources.add_package(entry.module)
-        self.plugins += list(_offered(holder, entry.module, package, version))
+        self.plugins += offered_by(holder, entry.module, package, version)
 
-    def _add_file(self, path: Path) -> None:
+    def add_file(self, path: Path) -> None:
+        if path in self.of_extra:
+            return
         if not path.is_file():
             raise InputError(f"there is no plugin file {path}")
-        try:
-            module = self.sources.add_file(path)
-            package = re.sub(r"[^\w-]", "_", path.stem)
-            offered = list(_offered(import_module(module), module, package, None))
-        except Exception as error:
-            cause = error if isinstance(error, InputError) else self.describe(error)
-            raise InputError(f"can't load the plugin {path}: {cause}") from None
-        if not offered:
-            raise InputError(
-                f"{path} offers no plugin. It needs a function such as bench_losses(), "
-                "marked @hookimpl, that returns {name: class}"
-            )
-        self.plugins += offered
+        if not any(isinstance(extra, Path) for extra in self.of_extra):
+            Snapshot(self.sources.local).install()
+        offered = None
+        with self._noting_failure(str(path)):
+            module = self.sources.add_file(path.resolve())
+            # The registry may list it too, or a package may have installed it.
+            offered = [plugin for plugin in self.plugins if plugin.provider == module] or None
+            if not offered:
+                package = re.sub(r"[^\w-]", "_", path.resolve().stem)
+                offered = offered_by(import_module(module), module, package, None)
+                self.plugins += offered
+        self.of_extra[path] = self.failures[-1] if offered is None else offered
 
-
-def _offered(holder: object, provider: str, package: str, version: str | None) -> Iterator[Plugin]:
-    # A manager for each holder keeps one plugin's fault from taking down the others.
-    manager = pluggy.PluginManager(hooks.PROJECT)
-    manager.add_hookspecs(hooks)
-    manager.register(holder)
-    for hook in manager.get_hookcallers(holder) or ():
-        if not hook.has_spec():
-            raise unknown("hook", hook.name, (f"bench_{axis}" for axis in KINDS))
-        kind = KINDS[hook.name.removeprefix("bench_")]
-        for offer in hook():
-            if not isinstance(offer, dict):
-                raise InputError(f"{hook.name}() must return a dict of classes by name")
-            names = defaultdict(list)
-            for name, cls in offer.items():
-                _check(kind, name, cls)
-                names[cls].append(name)
-            for cls, (name, *aliases) in names.items():
-                yield Plugin(kind, name, cls, package, version, provider, tuple(aliases))
-
-
-def _check(kind: Kind, name: object, cls: object) -> None:
-    if not isinstance(name, str) or not re.fullmatch(r"(?!\d+$)\w+(-\w+)*", name):
-        raise InputError(f"{name!r} can't name a {kind.name}: use letters, digits, '_' and '-'")
-    if not isinstance(cls, type) or not issubclass(cls, kind.bases):
-        bases = " or ".join(base.__name__ for base in kind.bases)
-        raise InputError(f"the {kind.name} {name!r} must be a subclass of {bases}")
-    if missing := sorted(getattr(cls, "__abstractmethods__", ())):
-        raise InputError(f"the {kind.name} {name!r} must define {', '.join(missing)}")
+    def _add_class(self, cls: type) -> None:
+        known = [plugin for plugin in self.plugins if plugin.cls is cls]
+        if not known:
+            known = [of_class(cls, {p.name for p in self.plugins if p.provider is None})]
+            self.plugins += known
+            self._by_value.add(cls.__module__)
+            try:
+                self.pickled(cls)
+            except Exception as error:
+                raise InputError(f"{cls.__name__} can't be sent to a worker: {error}") from None
+        self.of_extra[cls] = known[:1]

@@ -9,8 +9,9 @@ from typing import Any
 from benchmark.api.loss import Loss, Objective, Task
 from benchmark.errors import InputError, unknown
 from benchmark.planning import specs
-from benchmark.planning.catalog import KINDS, Catalog, Plugin
+from benchmark.planning.catalog import Catalog
 from benchmark.planning.options import CORE_OPTIONS, REQUIRED, Option, options_of
+from benchmark.planning.plugin import KINDS, Plugin
 from benchmark.store.keys import content_digest, digest
 
 
@@ -51,11 +52,11 @@ def resolve(
     Only a loss has several terms. Its objective comes first, then the rest in a fixed order.
     """
     if text.strip() == "*":
-        free = [plugin for plugin in catalog.of_kind(axis) if not _needs_arguments(plugin)]
+        free = [plugin for plugin in catalog.of_kind(axis) if not needs_arguments(plugin)]
         variants = [specs.parse(catalog.shortest_name(plugin))[0] for plugin in free]
     else:
         variants = specs.parse(text)
-    resolved = [[_component(catalog, axis, term, folder) for term in terms] for terms in variants]
+    resolved = [[component_of(catalog, axis, term, folder) for term in terms] for terms in variants]
     if axis == "losses":
         default = _baseline(catalog, baseline)
         return [_whole_loss(terms, default) for terms in resolved]
@@ -64,13 +65,25 @@ def resolve(
     return [(only.spec, (only,)) for (only,) in resolved]
 
 
-def _needs_arguments(plugin: Plugin) -> bool:
+def spec_of(item: str | type, axis: str, catalog: Catalog) -> str:
+    """A class must be in the catalog."""
+    if isinstance(item, str):
+        return item
+    (plugin,) = catalog.offered_by(item)
+    if plugin.kind.axis != axis:
+        raise InputError(
+            f"{item.__name__} is a {plugin.kind.name}, so it can't be among the {axis}"
+        )
+    return catalog.shortest_name(plugin)
+
+
+def needs_arguments(plugin: Plugin) -> bool:
     return any(option.default is REQUIRED for option in options_of(plugin).values())
 
 
 def _baseline(catalog: Catalog, text: str) -> Component:
     terms = [term for variant in specs.parse(text) for term in variant]
-    first = _component(catalog, "losses", terms[0], Path())
+    first = component_of(catalog, "losses", terms[0], Path())
     if len(terms) > 1 or not issubclass(first.plugin.cls, Objective):
         raise InputError(f"the baseline must be one objective, such as erm, not {text!r}")
     return first
@@ -94,7 +107,7 @@ def _order(term: Component) -> tuple[str, str]:
     return term.plugin.name, term.identity
 
 
-def _component(catalog: Catalog, axis: str, term: specs.Term, folder: Path) -> Component:
+def component_of(catalog: Catalog, axis: str, term: specs.Term, folder: Path) -> Component:
     plugin = catalog.find(axis, term.name)
     options = options_of(plugin)
     try:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 from tabulate import tabulate
 
 from benchmark.api.loss import Objective
-from benchmark.errors import unknown
-from benchmark.planning.catalog import KINDS, Catalog, Plugin
+from benchmark.planning.catalog import Catalog
 from benchmark.planning.components import as_json
 from benchmark.planning.options import REQUIRED, options_of
+from benchmark.planning.plugin import KINDS, Plugin
 from benchmark.planning.registry import Registry, Suite
 from benchmark.planning.specs import format_settings, format_value, plain_name
 
@@ -43,7 +43,7 @@ def show(name: str, catalog: Catalog, registry: Registry) -> str:
         _suite(s) for s in registry.suites.values() if plain_name(s.name) == plain_name(name)
     ]
     if not sections:
-        raise unknown(
+        raise catalog.unknown(
             "name", name, {*map(catalog.shortest_name, catalog.plugins), *registry.suites}
         )
     return "\n\n".join(sections)

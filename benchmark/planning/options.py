@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ConfigDict, NonNegativeFloat, PositiveInt, TypeAdapter, ValidationError
 
 from benchmark.errors import InputError
-from benchmark.planning.catalog import Plugin
+from benchmark.planning.plugin import Plugin
 from benchmark.planning.validation import bad_value
 
 REQUIRED: Any = inspect.Parameter.empty

@@ -11,9 +11,11 @@ from typing import Any
 from benchmark.data.loading import Loaded, Pixels
 from benchmark.errors import InputError, MissingData, Skip
 from benchmark.planning.axes import choices_of, distinct
-from benchmark.planning.catalog import Catalog
+from benchmark.planning.catalog import Catalog, Extra, Failure
 from benchmark.planning.cells import Cell, Row
+from benchmark.planning.components import needs_arguments, spec_of
 from benchmark.planning.datasets import load_dataset
+from benchmark.planning.plugin import Plugin
 from benchmark.planning.registry import AXES, Entry, Registry, Suite, checked_recipe, load_registry
 from benchmark.planning.stages import StagePlanner
 from benchmark.store.records import RowName
@@ -26,12 +28,12 @@ class Request:
     """What the user asked for. Anything left out comes from the suite."""
 
     suite: str | None = None
-    axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    axes: Mapping[str, Sequence[str | type]] = field(default_factory=dict)
     seeds: int | None = None
     recipe: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
     registry: Path | None = None
-    plugins: Sequence[Path] = ()
+    plugins: Sequence[Extra] = ()
     data_dir: Path | None = None
 
 
@@ -48,9 +50,12 @@ class Plan:
 def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = False) -> Plan:
     """Names and options are checked first, then the data is read. A dry run downloads nothing."""
     registry = load_registry(request.registry)
-    suite = _suite(request, registry)
     overrides = checked_recipe(request.recipe)
-    catalog = Catalog([*registry.plugins, *request.plugins])
+    classes = [
+        item for items in request.axes.values() for item in items if not isinstance(item, str)
+    ]
+    catalog = Catalog([*registry.plugins, *request.plugins, *classes])
+    suite = _suite(request, registry, catalog)
     datasets, backbones, *others = (
         choices_of(catalog, axis, suite.axes[axis], registry.baseline) for axis in AXES
     )
@@ -91,9 +96,17 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     return plan
 
 
-def _suite(request: Request, registry: Registry) -> Suite:
+def _suite(request: Request, registry: Registry, catalog: Catalog) -> Suite:
     suite = registry.suite(request.suite)
-    axes = {axis: tuple(map(Entry, specs)) for axis, specs in request.axes.items() if specs}
+    given = {
+        axis: tuple(Entry(spec_of(item, axis, catalog)) for item in items)
+        for axis, items in request.axes.items()
+        if items
+    }
+    axes = dict(given)
+    for plugin in _unused(request, {**suite.axes, **given}, registry.baseline, catalog):
+        if (axis := plugin.kind.axis) not in given:
+            axes[axis] = (*axes.get(axis, suite.axes[axis]), Entry(catalog.shortest_name(plugin)))
     if request.seeds is not None and request.seeds < 1:
         raise InputError(f"seeds must be 1 or more, not {request.seeds}")
     return replace(
@@ -102,6 +115,24 @@ def _suite(request: Request, registry: Registry) -> Suite:
         axes={**suite.axes, **axes},
         seeds=request.seeds or suite.seeds,
     )
+
+
+def _unused(
+    request: Request, axes: Mapping[str, Sequence[Entry]], baseline: str, catalog: Catalog
+) -> Iterator[Plugin]:
+    """The plugins of each given file that the run would not use at all, which then join it."""
+    used = {
+        term.plugin
+        for axis, entries in axes.items()
+        for choice in (choices_of(catalog, axis, entries, baseline) if request.plugins else ())
+        for term in choice.terms
+    }
+    for extra in request.plugins:
+        if isinstance(catalog.of_extra[extra], Failure) and any(request.axes.values()):
+            continue
+        offered = catalog.offered_by(extra)
+        if used.isdisjoint(offered):
+            yield from [plugin for plugin in offered if not needs_arguments(plugin)] or offered
 
 
 @contextmanager

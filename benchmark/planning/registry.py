@@ -78,12 +78,16 @@ class Registry:
         return self.suites[name if name in alike else alike[-1]]
 
 
-def load_registry(path: Path | None) -> Registry:
-    """`path`, else the one in the working folder. Its suites are added to the built-in ones."""
+def built_in_registry() -> Registry:
     package = Path(__file__).parents[1]
     # A wheel has it in the package; a checkout has it at the top.
     built_in = next(file for top in (package, package.parent) if (file := top / FILE_NAME).exists())
-    defaults = _read(built_in, {})
+    return _read(built_in, {})
+
+
+def load_registry(path: Path | None) -> Registry:
+    """`path`, else the one in the working folder. Its suites are added to the built-in ones."""
+    defaults = built_in_registry()
     if path is None and not Path(FILE_NAME).is_file():
         return defaults
     return _read(path or Path(FILE_NAME), defaults.suites)

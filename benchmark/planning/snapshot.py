@@ -2,7 +2,8 @@
 
 import linecache
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.abc import Loader, MetaPathFinder
@@ -38,6 +39,21 @@ class Snapshot(MetaPathFinder, Loader):
             for name in earlier.served:
                 sys.modules.pop(name, None)
         sys.meta_path.insert(0, self)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Inside `with`, its modules are imported afresh. After it, all is as it was."""
+        finders = sys.meta_path[:]
+        aside = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
+        sys.meta_path[:] = [self, *(other for other in finders if not isinstance(other, Snapshot))]
+        try:
+            yield
+        finally:
+            for name in self.served:
+                sys.modules.pop(name, None)
+            sys.modules.update(aside)
+            others = [finder for finder in sys.meta_path if not isinstance(finder, Snapshot)]
+            sys.meta_path[:] = [*(f for f in finders if isinstance(f, Snapshot)), *others]
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         source = self.sources.get(name)

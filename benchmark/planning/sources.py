@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec, resolve_name
@@ -63,11 +63,17 @@ class Sources:
         modules = self._reach([home] if found else [home, provider], folders)
         if not self._find(provider, folders):
             raise InputError(f"can't read the source of {provider}, so results can't be keyed")
-        parts = [
+        return digest([plugin.__qualname__, self._essences({*modules, provider})])
+
+    def modules_digest(self, modules: Iterable[str]) -> str:
+        """A hash of those of `modules` that are plugin code, and of their helpers."""
+        return digest(self._essences(self._reach(sorted(set(modules) - {"__main__"}), ())))
+
+    def _essences(self, modules: set[str]) -> list[tuple[str, str]]:
+        return sorted(
             ("" if name.startswith(LOCAL_PREFIX) else name, _essence(self.read[name]))
-            for name in {*modules, provider}
-        ]
-        return digest([plugin.__qualname__, sorted(parts)])
+            for name in modules
+        )
 
     def _reach(self, start: list[str], folders: Folders) -> set[str]:
         """The modules of plugin code that `start` imports, however indirectly."""

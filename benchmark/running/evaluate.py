@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from benchmark.api.protocol import Classifier, Context, Stage
+from benchmark.api.protocol import Classifier, Context, Protocol, Stage
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import selection_digest
 from benchmark.errors import unknown
@@ -21,7 +21,7 @@ from benchmark.training.seeding import RandomStream, generator
 
 class CellContext(Context):
     def __init__(self, cell: Cell, stages: Sequence[Stage], place: Workplace) -> None:
-        self._row, self.stages = cell.row, stages
+        self._row, self.stages, self.device = cell.row, stages, place.device
         self.data, self.seed = cell.row.data.splits, cell.seed
         self.models = [TrainingModel.load(training, place) for training in cell.trainings]
         self.notes = list(cell.row.data.notes)
@@ -54,20 +54,7 @@ def evaluate(cell: Cell, place: Workplace) -> None:
     if [selection_digest(stage.images) for stage in stages] != planned:
         raise RuntimeError("stages() picks other images on each call: seed its own generator")
     context = CellContext(cell, stages, place)
-    with RandomStream(cell.seed, "protocol", device=place.device):
-        values = {name: float(value) for name, value in protocol.evaluate(context).items()}
-
-    declared = {metric.name: metric for metric in protocol.metrics}
-    if not values:
-        raise ValueError("the protocol returned no score")
-    for name, value in values.items():
-        if name not in declared:
-            raise unknown("metric", name, declared)
-        if not math.isfinite(value):
-            raise FloatingPointError(f"{name} is {value}")
-    scores = [
-        Score(value=values[name], **vars(declared[name])) for name in declared if name in values
-    ]
+    scores = scores_of(protocol, context)
     place.results.save_record(
         Record(
             key=cell.key,
@@ -81,3 +68,20 @@ def evaluate(cell: Cell, place: Workplace) -> None:
             provenance=provenance(),
         )
     )
+
+
+def scores_of(protocol: Protocol, context: CellContext) -> list[Score]:
+    with RandomStream(context.seed, "protocol", device=context.device):
+        values = {name: float(value) for name, value in protocol.evaluate(context).items()}
+
+    declared = {metric.name: metric for metric in protocol.metrics}
+    if not values:
+        raise ValueError("the protocol returned no score")
+    for name, value in values.items():
+        if name not in declared:
+            raise unknown("metric", name, declared)
+        if not math.isfinite(value):
+            raise FloatingPointError(f"{name} is {value}")
+    return [
+        Score(value=values[name], **vars(declared[name])) for name in declared if name in values
+    ]

@@ -17,6 +17,7 @@ class Finished:
 class Failed:
     cause: str
     """A few words with no location in them, fit for a record."""
+    shown: str
     details: str
     spoils_worker: bool
 

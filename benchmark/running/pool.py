@@ -7,9 +7,9 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from typing import Any
 
-import cloudpickle
-
+from benchmark.running.jobs import Workshop
 from benchmark.running.messages import Failed, Message
 
 WORKER_ENVIRONMENT = {
@@ -25,7 +25,7 @@ WORKER_ENVIRONMENT = {
 class Worker:
     """A fresh interpreter, not a fork, so the caller needs no `__main__` guard."""
 
-    def __init__(self, setup: object, inbox: "queue.SimpleQueue[tuple[Worker, Message]]") -> None:
+    def __init__(self, workshop: Workshop, inbox: "queue.SimpleQueue[tuple[Any, Message]]") -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "benchmark.running.worker"],
             stdin=subprocess.PIPE,
@@ -36,10 +36,10 @@ class Worker:
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._speak, daemon=True).start()
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
-        self.send(setup)
+        self.send(pickle.dumps(workshop))
 
-    def send(self, item: object) -> None:
-        self._outbox.put(cloudpickle.dumps(item))
+    def send(self, pickled: bytes) -> None:
+        self._outbox.put(pickled)
 
     def stop(self) -> None:
         self._outbox.put(None)
@@ -54,11 +54,11 @@ class Worker:
                 pickle.dump(item, pipe)
                 pipe.flush()
 
-    def _listen(self, inbox: "queue.SimpleQueue[tuple[Worker, Message]]") -> None:
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[Any, Message]]") -> None:
         assert self._process.stdout
         with suppress(EOFError, pickle.UnpicklingError), self._process.stdout as pipe:
             while True:
                 inbox.put((self, pickle.load(pipe)))
         self._process.kill()
         details = f"The worker process died with status {self._process.wait()}."
-        inbox.put((self, Failed("its process died", details, spoils_worker=True)))
+        inbox.put((self, Failed("its process died", details, details, spoils_worker=True)))

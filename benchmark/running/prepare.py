@@ -27,10 +27,7 @@ class Named:
     side: int
 
     def summary(self) -> str:
-        splits = self.data.splits
-        sizes = f"{len(splits.train):,} training and {len(splits.test):,} test images"
-        head = f"{self.spec}: {splits.hierarchy.num_classes:,} classes, {sizes}."
-        return "\n".join([head, *self.data.notes])
+        return "\n".join([f"{self.spec}: {self.data.summary}", *self.data.notes])
 
 
 def prepare_for(cells: Iterable[Cell], pixels: Mapping[Loaded, Pixels], cache: Path) -> None:

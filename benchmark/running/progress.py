@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class RunProgress:
-    def __init__(self, jobs: Sequence[Job]) -> None:
+    def __init__(self, jobs: Sequence[Job], bars: bool) -> None:
         self._names = {
             training.key: f"{cell.row.name}, seed {cell.seed}"
             for cell in reversed(jobs)
@@ -42,7 +42,7 @@ class RunProgress:
             console=console,
             transient=True,
             redirect_stdout=False,
-            disable=not console.is_terminal,
+            disable=not (bars and console.is_terminal),
         )
         self._overall = self._bars.add_task("starting", total=1)
 

@@ -9,6 +9,7 @@ from benchmark.planning.agenda import make_agenda
 from benchmark.planning.plan import Request, make_plan
 from benchmark.reporting.files import write_reports
 from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
+from benchmark.running import debugging
 from benchmark.running.prepare import prepare_for
 from benchmark.running.preview import summary
 from benchmark.running.schedule import Schedule
@@ -32,10 +33,16 @@ def run(
     device: str = "auto",
     jobs: int | None = None,
     outdated: Outdated = None,
+    debug: bool = False,
 ) -> Leaderboard:
     place = Workplace(Results(results_folder.resolve()), choose_device(device))
     results = place.results
-    plan = make_plan(request, results.cache)
+    try:
+        plan = make_plan(request, results.cache)
+    except InputError as error:
+        if debug and error.__cause__:  # A plugin raised it.
+            debugging.debug(error.__cause__)
+        raise
     agenda = make_agenda(plan, results, keep_outdated=outdated == "keep")
     for line in summary(plan, agenda):
         log.info("%s", line)
@@ -54,7 +61,7 @@ def run(
         raise InputError(f"can't write to {results_folder}: {error.strerror}") from None
     plan.pixels.clear()
     if agenda.cells:
-        Schedule(agenda, plan.catalog, place, jobs).run()
+        Schedule(agenda, plan.catalog, place, jobs, debug).run()
 
     leaderboard = read_leaderboard(results, manifest)
     write_reports(leaderboard, results.suite_folder(plan.name))

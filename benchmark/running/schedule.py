@@ -7,6 +7,8 @@ from collections import defaultdict, deque
 from benchmark.planning.agenda import Agenda
 from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import Cell
+from benchmark.running.debugging import LocalWorker
+from benchmark.running.jobs import Workshop
 from benchmark.running.messages import Advanced, Failed, Message
 from benchmark.running.pool import Worker
 from benchmark.running.progress import Job, RunProgress
@@ -23,12 +25,13 @@ log = logging.getLogger(__name__)
 
 class Schedule:
     def __init__(
-        self, agenda: Agenda, catalog: Catalog, place: Workplace, jobs: int | None
+        self, agenda: Agenda, catalog: Catalog, place: Workplace, jobs: int | None, debug: bool
     ) -> None:
-        self.place = place
-        self.most_workers = jobs or min(cores(), MOST_DEFAULT_WORKERS[place.device.type])
+        self.place, self.catalog, self.debug = place, catalog, debug
+        most = jobs or min(cores(), MOST_DEFAULT_WORKERS[place.device.type])
+        self.most_workers = 1 if debug else most
         self.capacity = max(cores(), self.most_workers)
-        self.setup = (catalog.sources.read, place)
+        self.workshop = Workshop(catalog.sources.read, catalog.live_lines, place)
 
         self.jobs: list[Job] = [*agenda.trainings.values(), *agenda.cells.values()]
         self.waits_for: dict[str, set[str]] = {}
@@ -42,13 +45,13 @@ class Schedule:
         self.ready = deque(sorted(ready, key=lambda job: not isinstance(job, Cell)))
         self.failed: set[str] = set()
         self.shown_failures: set[str] = set()
-        self.idle: list[Worker] = []
-        self.busy: dict[Worker, Job] = {}
-        self.inbox: queue.SimpleQueue[tuple[Worker, Message]] = queue.SimpleQueue()
+        self.idle: list[Worker | LocalWorker] = []
+        self.busy: dict[Worker | LocalWorker, Job] = {}
+        self.inbox: queue.SimpleQueue[tuple[Worker | LocalWorker, Message]] = queue.SimpleQueue()
 
     def run(self) -> None:
         try:
-            with RunProgress(self.jobs) as progress:
+            with RunProgress(self.jobs, bars=not self.debug) as progress:
                 while self.ready or self.busy:
                     self._dispatch(progress)
                     self._receive(progress)
@@ -61,10 +64,11 @@ class Schedule:
             load = sum(map(self._load, [*self.busy.values(), self.ready[0]]))
             if load > self.capacity:
                 return
-            worker = self.idle.pop() if self.idle else Worker(self.setup, self.inbox)
+            kind = LocalWorker if self.debug else Worker
+            worker = self.idle.pop() if self.idle else kind(self.workshop, self.inbox)
             self.busy[worker] = job = self.ready.popleft()
-            worker.send(job)
             progress.start(job)
+            worker.send(self.catalog.pickled(job))
 
     def _load(self, job: Job) -> int:
         """Small jobs share an accelerator; a heavy one has it alone."""
@@ -86,8 +90,10 @@ class Schedule:
         else:
             self.idle.append(worker)
         if isinstance(message, Failed):
-            self._log_failure(job, message.details, progress)
+            self._log_failure(job, message, progress)
             self._fail(job, message.cause, progress)
+            if self.debug:
+                self.ready.clear()
             return
         progress.finish(job)
         for dependent in self.dependents[job.key]:
@@ -95,11 +101,11 @@ class Schedule:
             if not self.waits_for[dependent.key]:
                 self.ready.appendleft(dependent)
 
-    def _log_failure(self, job: Job, details: str, progress: RunProgress) -> None:
+    def _log_failure(self, job: Job, failure: Failed, progress: RunProgress) -> None:
         path = self.place.results.log_path(job.key)
-        write_text(path, details)
-        shown = "" if details in self.shown_failures else f"\n{details}"
-        self.shown_failures.add(details)
+        write_text(path, failure.details)
+        shown = "" if self.debug or failure.shown in self.shown_failures else f"\n{failure.shown}"
+        self.shown_failures.add(failure.shown)
         log.error("%s failed. Log: %s%s", progress.describe(job), path, shown)
 
     def _fail(self, job: Job, cause: str, progress: RunProgress) -> None:

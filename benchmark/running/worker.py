@@ -6,21 +6,10 @@ import queue
 import sys
 import threading
 import time
-import traceback
-from importlib import import_module
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import torch
-from filelock import FileLock
-
-from benchmark.planning.cells import Cell
-from benchmark.planning.snapshot import Snapshot
-from benchmark.running.evaluate import evaluate
-from benchmark.running.messages import Advanced, Failed, Finished, Message
-from benchmark.training.hardware import choose_threads
-from benchmark.training.job import Training
-from benchmark.training.model import Workplace
-from benchmark.training.train import train
+from benchmark.running.jobs import Workshop, switches
+from benchmark.running.messages import Advanced, Finished, Message
 
 SECONDS_BETWEEN_REPORTS = 0.25
 
@@ -56,50 +45,22 @@ class _Parent:
 
 def main() -> None:
     parent = _Parent()
-    sources, place = pickle.loads(parent.inbox.get())
-    torch.set_flush_denormal(True)
-    if place.device.type == "cuda":
-        torch.cuda.set_device(place.device)
-        torch.backends.cudnn.benchmark = True
-    switches = _switches()
+    workshop: Workshop = pickle.loads(parent.inbox.get())
+    workshop.open()
+    pristine = _settings()
     while True:
-        job = parent.inbox.get()
-        # Each job imports its plugins afresh, so that no state of theirs passes to the next.
-        Snapshot(sources).install()
         try:
-            _do(pickle.loads(job), place, parent)
+            workshop.do(parent.inbox.get(), parent.report)
         except Exception as error:
             # After a CUDA error, every later call fails.
-            spoiled = place.device.type != "cpu" or _switches() != switches
-            parent.send(Failed(type(error).__name__, traceback.format_exc(), spoiled))
+            spoiled = workshop.place.device.type != "cpu" or _settings() != pristine
+            parent.send(workshop.failure(error, spoiled))
         else:
-            parent.send(Finished(spoils_worker=_switches() != switches))
+            parent.send(Finished(spoils_worker=_settings() != pristine))
 
 
-def _switches() -> list[object]:
-    """PyTorch's global settings. If a plugin flips one, the next job needs a new process."""
-    backends: Any = torch.backends
-    precisions = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul)
-    return [
-        *(backend.fp32_precision for backend in precisions),
-        *(backends.mkldnn.enabled, backends.cudnn.enabled, backends.cudnn.deterministic),
-        torch.get_default_dtype(),
-        torch.are_deterministic_algorithms_enabled(),
-        torch.is_anomaly_enabled(),
-    ]
-
-
-def _do(job: Training | Cell, place: Workplace, parent: _Parent) -> None:
-    for component in job.components:
-        import_module(component.plugin.provider)
-    torch.set_num_threads(choose_threads(job.heavy))
-    if isinstance(job, Cell):
-        evaluate(job, place)
-        return
-    # Another run on this results folder may want the same training.
-    with FileLock(place.results.cache / "locks" / job.key):
-        if not job.stored(place.results):
-            train(job, place, parent.report)
+def _settings() -> list[object]:
+    return [value for _, value in switches()]
 
 
 if __name__ == "__main__":

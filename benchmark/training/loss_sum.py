@@ -28,6 +28,19 @@ class LossSum(nn.Module):
                 values.append(value if weight == 1 else weight * value)
         return sum(values[1:], values[0])
 
+    def transform(self, images: Tensor, labels: Tensor) -> Tensor:
+        """The images for the encoder. Call it before each `forward`."""
+        for (name, _, term), active in zip(self.weighted, self.active, strict=True):
+            if active:
+                before, images = images, term.transform(images, labels)
+                if not isinstance(images, Tensor) or len(images) != len(before):
+                    raise TypeError(f"{name}.transform must return one image for each label")
+        return images
+
+    @property
+    def transforms(self) -> bool:
+        return any(type(term).transform is not Loss.transform for _, _, term in self.weighted)
+
     def next_fit(self) -> float | None:
         """The share of the run at which the next inactive term wants to be fitted."""
         return min((term.fit_at or 0 for _, term in self._waiting()), default=None)

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from benchmark.api.images import ImageSet
 from benchmark.api.protocol import Model
 from benchmark.data.batches import ImageFeed
 from benchmark.data.cache import Prepared
-from benchmark.store.atomic import replacing
 from benchmark.store.results import Results
+from benchmark.training import portable
 from benchmark.training.hardware import choose_precision
 from benchmark.training.job import Training
 from benchmark.training.loop import Diverged
-from benchmark.training.network import Network
+from benchmark.training.network import Network, new_encoder
 from benchmark.training.seeding import RandomStream
 
 FEWEST_IMAGES_AT_ONCE = 64
@@ -38,9 +38,7 @@ class TrainingModel(Model):
         shape, side = training.shape, training.recipe.image_size
         with RandomStream(training.seed, training.stage_number, "weights"):
             backbone = training.backbone.build()
-            encoder = backbone.encoder(shape.channels, side)
-            if any(map(nn.parameter.is_lazy, encoder.parameters())):
-                encoder.eval()(torch.zeros(2, shape.channels, side, side))
+            encoder = new_encoder(backbone, shape.channels, side)
             head = backbone.head(shape.feature_dim, training.images.hierarchy.num_classes)
         self.network = Network(encoder, head, shape, self.precision).to(place.device)
 
@@ -53,12 +51,21 @@ class TrainingModel(Model):
         return model
 
     def save(self) -> None:
-        weights = {
-            name: tensor.cpu().clone(memory_format=torch.contiguous_format)
-            for name, tensor in self.network.state_dict().items()
-        }
-        with replacing(self.place.results.weights_path(self.training.key)) as temporary:
-            temporary.write_bytes(safetensors.torch.save(weights))
+        training, backbone = self.training, self.training.backbone
+        feed = self.feed(training.images)
+        blueprint = portable.Blueprint(
+            backbone=backbone.plugin.name,
+            package=backbone.plugin.package if backbone.plugin.version else None,
+            options=backbone.config["options"],
+            code=backbone.code,
+            channels=training.shape.channels,
+            image_size=training.recipe.image_size,
+            feature_dim=training.shape.feature_dim,
+            classes=training.images.hierarchy.class_names,
+            mean=feed.mean.flatten().tolist(),
+            std=feed.std.flatten().tolist(),
+        )
+        portable.save(self.network, blueprint, self.place.results.weights_path(training.key))
 
     def feed(self, images: ImageSet) -> ImageFeed:
         prepared = Prepared(self.place.results.cache, self.training.data)

@@ -39,6 +39,14 @@ class Network(nn.Module):
         return features.float()
 
 
+def new_encoder(backbone: Backbone, channels: int, side: int) -> nn.Module:
+    """With the parameters of its lazy layers made."""
+    encoder = backbone.encoder(channels, side)
+    if any(map(nn.parameter.is_lazy, encoder.parameters())):
+        encoder.eval()(torch.zeros(2, channels, side, side))
+    return encoder
+
+
 def measure(backbone: Backbone, channels: int, side: int) -> Shape:
     """Build the encoder and run two blank images through it."""
     normalization = backbone.normalization

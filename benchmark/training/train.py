@@ -97,6 +97,9 @@ class _Trainer:
             strict=True,
         ):
             self._fit_waiting_terms(self.model, before=(step + 1) / steps)
+            if self.loss.transforms:
+                with self.loss_stream:
+                    pictures = self.loss.transform(pictures, labels)
             features = network(pictures)
             logits = network.head(features)
             batch = Batch(features, logits, labels, pictures, indices, progress, network.head)

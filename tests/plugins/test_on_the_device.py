@@ -4,11 +4,10 @@ from functools import partial
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 import benchmark
 from benchmark import Batch, Crop, Hierarchy, make_loss
+from benchmark.checking.devices import LeftOnTheCpu, MetaTrace
 from benchmark.data import crops
 from benchmark.planning.catalog import Catalog
 
@@ -27,19 +26,11 @@ DATASETS = [
 ]
 
 
-class NothingOnTheCpu(TorchDispatchMode):
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        for value in tree_leaves([args, kwargs]):
-            if isinstance(value, torch.Tensor) and value.is_cpu and value.ndim:
-                raise AssertionError(f"{operation} got a tensor on the CPU")
-        return operation(*args, **(kwargs or {}))
-
-
 def test_the_check_catches_a_wait_and_a_tensor_left_behind():
     values = torch.empty(4, device="meta")
-    with NothingOnTheCpu(), pytest.raises(RuntimeError):
+    with MetaTrace(), pytest.raises(RuntimeError):
         values.sum().item()
-    with NothingOnTheCpu(), pytest.raises(AssertionError):
+    with MetaTrace(), pytest.raises(LeftOnTheCpu):
         values[torch.arange(2)]
 
 
@@ -51,7 +42,7 @@ def test_losses(spec, size):
     loss.to("meta")
     features = torch.empty(size, 6, device="meta", requires_grad=True)
     logits = torch.empty(size, 12, device="meta", requires_grad=True)
-    with NothingOnTheCpu():
+    with MetaTrace():
         loss(Batch(features, logits, torch.empty(size, dtype=torch.long, device="meta"))).backward()
     assert logits.grad.shape == logits.shape
 
@@ -61,7 +52,7 @@ def test_backbones(backbone):
     encoder = backbone().encoder(3, 32).to("meta")
     images = torch.empty(4, 3, 32, 32, device="meta")
     head = backbone().head(encoder(images).shape[1], 7).to("meta")
-    with NothingOnTheCpu():
+    with MetaTrace():
         head(encoder(images)).sum().backward()
     assert all(parameter.grad is not None for parameter in encoder.parameters())
 
@@ -69,13 +60,13 @@ def test_backbones(backbone):
 @pytest.mark.parametrize("dataset", DATASETS)
 def test_augmentations(dataset):
     images, augment = torch.empty(4, 3, 16, 16, device="meta"), dataset().augment
-    with NothingOnTheCpu():
+    with MetaTrace():
         assert augment(images, torch.Generator()).shape == images.shape
 
 
 def test_random_crops():
     pictures, aspects = torch.empty(4, 18, 24, 3, device="meta"), torch.empty(4, device="meta")
-    with NothingOnTheCpu():
+    with MetaTrace():
         boxes = crops.random_boxes(aspects, Crop(), torch.Generator())
         assert crops.cut(pictures, aspects, *boxes, 16).shape == (4, 16, 16, 3)
 

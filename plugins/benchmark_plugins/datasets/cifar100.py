@@ -54,6 +54,7 @@ class Cifar100(Cifar):
     title = "CIFAR-100"
     pickles = {"train": ["train"], "test": ["test"]}  # noqa: RUF012
     label = "fine_label"
+    known_copies = 10
     sources = (
         {
             HUB + parquet_name("train"): (

@@ -1,0 +1,115 @@
+"""One loss, built and stepped as a training would, on features that the check chooses."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+
+from benchmark.api.hierarchy import Hierarchy
+from benchmark.api.loss import Batch, Loss, Task
+from benchmark.checking.ground import Ground
+from benchmark.planning.components import Component
+from benchmark.planning.live_code import LiveCode
+from benchmark.training.seeding import RandomStream, generator
+
+OF_EVERY_MODULE = {*vars(nn.Module()), "logged"}
+
+
+@dataclass(frozen=True)
+class Step:
+    value: Tensor
+    features: Tensor
+    """The gradient on them."""
+    head: Tensor
+    """The gradient on its parameters, flattened."""
+
+    @property
+    def finite(self) -> bool:
+        return all(part.isfinite().all() for part in vars(self).values())
+
+    def equals(self, other: "Step") -> bool:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return all(torch.allclose(one, two, 1e-6, 0, equal_nan=True) for one, two in pairs)
+
+
+class LossTrial:
+    def __init__(self, loss: Component, ground: Ground, tree: Hierarchy | None = None) -> None:
+        self.ground, train = ground, ground.data.splits.train
+        self.task = Task(tree or train.hierarchy, ground.shape.feature_dim, train.class_counts)
+        with RandomStream("check", "build"):
+            self.head = ground.backbone.build().head(self.task.feature_dim, self.task.num_classes)
+            self.term: Loss = loss.build(self.task).train()
+            self.term.check()
+
+    def fit_inputs(self) -> tuple[Tensor, Tensor]:
+        labels = self.ground.data.splits.train.labels.clone()
+        return self._features("fit", len(labels)), labels
+
+    def fitted(self) -> "LossTrial":
+        if self.term.fit_at is not None:
+            with RandomStream("check", "fit"):
+                self.term.fit(*self.fit_inputs())
+        return self
+
+    def batch(self, number: int, progress: float = 0.9, size: int | None = None) -> Batch:
+        """Real images and labels, with random features. The logits are made when it is run."""
+        sample = self.ground.sample
+        rows = torch.randperm(len(sample), generator=generator("check", number))
+        rows = rows[: size or self.ground.batch_size]
+        features = self._features(number, len(rows))
+        inputs = (sample.labels[rows], self.ground.images[rows], sample.rows[rows])
+        return Batch(features, torch.empty(0), *inputs, torch.tensor(progress), self.head)
+
+    def inputs(self, batch: Batch, logit_scale: float = 1) -> Batch:
+        """What `forward` gets."""
+        assert batch.images is not None
+        images = self.term.transform(batch.images, batch.labels)
+        features = batch.features.requires_grad_().clone()
+        logits = self.head(features) * logit_scale
+        return replace(batch, features=features, logits=logits, images=images)
+
+    def step(self, batch: Batch, logit_scale: float = 1, seed: int = 0) -> Step:
+        self.head.zero_grad()
+        with RandomStream("check", "step", seed):
+            value = self.term(self.inputs(batch, logit_scale))
+        if value.requires_grad:
+            value.backward()
+        gradients = [
+            torch.zeros_like(part) if part.grad is None else part.grad
+            for part in (batch.features, *self.head.parameters())
+        ]
+        on_head = torch.cat([torch.zeros(0), *(part.flatten() for part in gradients[1:])])
+        return Step(value.detach(), gradients[0], on_head)
+
+    def warmed(self, steps: int = 3) -> "LossTrial":
+        for number in range(steps):
+            self.step(self.batch(-1 - number), seed=-1 - number)
+        return self
+
+    def registered(self) -> dict[str, Tensor]:
+        return dict(chain(self.term.named_parameters(), self.term.named_buffers()))
+
+    def attributes(self) -> dict[str, object]:
+        """All that the loss keeps, besides its parameters."""
+        kept: dict[str, object] = dict(self.term.named_buffers())
+        for path, module in self.term.named_modules():
+            own = {name: v for name, v in vars(module).items() if name not in OF_EVERY_MODULE}
+            kept |= {f"{path}.{name}".lstrip("."): value for name, value in own.items()}
+        return kept
+
+    def state(self) -> dict[str, str]:
+        """A hash of each attribute."""
+        return {name: LiveCode(value, set()).digest for name, value in self.attributes().items()}
+
+    def _features(self, seed: object, count: int) -> Tensor:
+        source = generator("check", "features", seed)
+        return torch.randn(count, self.task.feature_dim, generator=source)
+
+
+def tensors_of(batch: Batch) -> dict[str, Tensor]:
+    return {name: value for name, value in vars(batch).items() if isinstance(value, Tensor)}
+
+
+def changed(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    return [name for name in after if before.get(name) != after[name]]

@@ -1,0 +1,83 @@
+"""Does one job, a training or a cell's measurement, in whatever process."""
+
+import gc
+import linecache
+import pickle
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import torch
+from filelock import FileLock
+
+from benchmark.planning.cells import Cell
+from benchmark.planning.snapshot import Snapshot, Source
+from benchmark.running.evaluate import evaluate
+from benchmark.running.messages import Failed
+from benchmark.training.hardware import choose_threads
+from benchmark.training.job import Training
+from benchmark.training.model import Workplace
+from benchmark.training.train import train
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """All that a worker needs besides its jobs."""
+
+    sources: Mapping[str, Source]
+    live_lines: Mapping[str, list[str]]
+    place: Workplace
+
+    def open(self) -> None:
+        torch.set_flush_denormal(True)
+        if self.place.device.type == "cuda":
+            torch.cuda.set_device(self.place.device)
+            torch.backends.cudnn.benchmark = True
+        for file, lines in self.live_lines.items():
+            linecache.cache[file] = (0, None, lines, file)
+
+    def do(self, pickled_job: bytes, on_progress: Callable[[float], None]) -> None:
+        """Each job imports its plugins afresh, so that no state of theirs passes to the next."""
+        if self.live_lines:
+            gc.collect()  # Else cloudpickle would reuse the last job's copy of a given class.
+        with Snapshot(self.sources).alone():
+            job: Training | Cell = pickle.loads(pickled_job)
+            for provider in filter(None, (part.plugin.provider for part in job.components)):
+                import_module(provider)
+            torch.set_num_threads(choose_threads(job.heavy))
+            if isinstance(job, Cell):
+                evaluate(job, self.place)
+                return
+            # Another run on this results folder may want the same training.
+            with FileLock(self.place.results.cache / "locks" / job.key):
+                if not job.stored(self.place.results):
+                    train(job, self.place, on_progress)
+
+    def failure(self, error: BaseException, spoils_worker: bool) -> Failed:
+        """What is shown starts at the first frame in a plugin. The log has them all."""
+        trace = traceback.TracebackException.from_exception(error)
+        details = "".join(trace.format())
+        files = {*self.live_lines, *(str(source.path) for source in self.sources.values())}
+        first = next((n for n, frame in enumerate(trace.stack) if frame.filename in files), -1)
+        del trace.stack[:first]
+        return Failed(type(error).__name__, "".join(trace.format()), details, spoils_worker)
+
+
+def switches() -> list[tuple[Callable[[Any], object], object]]:
+    """PyTorch's global settings, which a plugin may flip: each one's setter and value."""
+    backends: Any = torch.backends
+    precise = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul)
+    attributes = [
+        *((backend, "fp32_precision") for backend in precise),
+        *((backend, "enabled") for backend in (backends.mkldnn, backends.cudnn)),
+        (backends.cudnn, "deterministic"),
+    ]
+    return [
+        *((partial(setattr, owner, name), getattr(owner, name)) for owner, name in attributes),
+        (torch.set_default_dtype, torch.get_default_dtype()),
+        (torch.use_deterministic_algorithms, torch.are_deterministic_algorithms_enabled()),
+        (torch.set_anomaly_enabled, torch.is_anomaly_enabled()),
+    ]
