@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/bench run
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import os
 import shlex
 import textwrap
 import threading
@@ -15,6 +16,9 @@ from benchmark.cli import main
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Tests run side by side, and threads that spin while they wait would starve each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import benchmark
 from pictures import fill
 from runs import metrics, records, to_do
 
@@ -26,8 +27,25 @@ def test_the_center_loss_runs_on_every_protocol(bench, write):
         assert center["trainings"][-1]["weights"] != erm["trainings"][-1]["weights"]
 
 
+def test_the_tutorials_commands(bench, write):
+    short = example("running.md", "[suites.").partition("[suites.")[0]
+    axes = 'datasets = "digits"\nbackbones = "lenet"\nlosses = "erm"\nprotocols = "standard"'
+    write("registry.toml", f"{short}[suites.ablation]\n{axes}\nseeds = 1\nrecipe.epochs = 1")
+    write("center.py", example("plugins.md", "class Center"))
+    lines = example("plugins.md", "bench new loss mine") + example("plugins.md", "hxe+center")
+    for line in lines.splitlines():
+        result = bench(line.removeprefix("bench ").partition("#")[0])
+    assert to_do(result) == (3, 3)
+
+
+def test_the_reference_has_every_public_name():
+    reference = (DOCS / "api.md").read_text(encoding="utf-8")
+    names = [*benchmark.__all__, *benchmark.testing.__all__]
+    assert [name for name in names if not re.search(rf"`[@\w.]*\b{name}\b", reference)] == []
+
+
 def test_the_protocol(bench, write):
-    write("half.py", example("plugins.md", "class HalfData"))
+    write("half.py", example("api.md", "class HalfData"))
     bench("run --plugin half.py -l erm -p half_data --seeds 1")
     (record,) = records().values()
     assert metrics(record)["half_error"] < 0.1
@@ -49,8 +67,12 @@ def test_the_registry(bench, write):
 
 @pytest.mark.parametrize(
     ("page", "containing", "printed"),
-    [("plugins.md", "make_loss(", "tensor("), ("running.md", "benchmark.run(", "fine_acc")],
+    [
+        ("api.md", "make_loss(", "tensor("),
+        ("running.md", "benchmark.run(", "fine_acc"),
+        ("plugins.md", "class Small", "(head): Linear"),
+    ],
 )
 def test_the_python_examples(write, capsys, page, containing, printed):
-    exec(example(page, containing), {})
+    exec(example(page, containing), {"__name__": "__main__"})
     assert printed in capsys.readouterr().out

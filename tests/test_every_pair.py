@@ -6,15 +6,8 @@ import pytest
 
 from benchmark.planning.catalog import Catalog
 from pictures import fill
-from runs import metrics, records
+from runs import SAMPLES, metrics, records
 
-SAMPLES = {
-    "mnist": "mnist",
-    "cifar10": "cifar-10-sample.tar.gz",
-    "cifar100": "cifar-100-sample.tar.gz",
-    "fruits360": "fruits-360-sample.zip",
-    "breeds": "imagenet-layout-sample.tar.gz",
-}
 SETTINGS = ("living17", "entity13", "entity30", "nonliving26")
 DATASETS = [
     *("digits()", "mnist()", "cifar10()", "cifar100()", "cifar100(tree=semantic, )"),

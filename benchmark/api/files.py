@@ -15,8 +15,8 @@ from benchmark.data.downloads import Source, download, file_name, verify
 from benchmark.data.image_files import ImageFiles
 from benchmark.data.stores import ARCHIVE_SUFFIXES, UNREADABLE, Disk
 from benchmark.errors import InputError, MissingData, all_of
+from benchmark.store.keys import CORE_VERSION
 
-LEVELS_READ = 3
 LEVELS_SEARCHED = 5
 
 
@@ -34,10 +34,10 @@ class Files:
         self._digests = Digests(scratch and scratch / "digests", not dry_run)
 
     def read(self, name: str) -> bytes:
-        """The file `name`, or `name.gz`, from `root` or up to two folders below it."""
+        """The file `name`, or `name.gz`, from `root` or a folder or archive in it."""
         if self.root is None:
             raise MissingData(f'give root="…", the folder or archive that holds {name}')
-        return _read(Folder.open(self.root), name)
+        return _read(self.root, name)
 
     def fetch(self, urls: Mapping[str, str]) -> list[bytes]:
         """The files at `urls`, which maps each to the MD5 or SHA-256 of its content.
@@ -49,7 +49,7 @@ class Files:
             verify([urls], self.cache)
             if not all((self.cache / file_name(url)).exists() for url in urls):
                 download([urls], self.cache, allowed=not self._dry_run)
-        top = Folder.open(self.root or self.cache)
+        top = self.root or self.cache
         return [_read(top, file_name(url).removesuffix(".gz")) for url in urls]
 
     def find(
@@ -92,7 +92,8 @@ class Files:
     def decode(self, images: Sequence[File], side: int) -> NDArray[np.uint8]:
         """The central squares of image files, in memory: [n, 3, side, side]."""
         listed, framing = ImageFiles(images, self.digests(images)), Framing("crop", side)
-        path = self._scratch and self._scratch / "decoded" / f"{listed.key}-{side}.npy"
+        name = f"{listed.key}-{side}-v{CORE_VERSION}.npy"
+        path = self._scratch and self._scratch / "decoded" / name
         if path and not self._dry_run:
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():
@@ -128,17 +129,17 @@ def _search(path: Path, holds: Callable[[Folder], object]) -> list[Folder]:
     return found
 
 
-def _read(top: Folder, name: str) -> bytes:
-    for level in top.levels(LEVELS_READ):
-        files = (file for folder in level for file in folder.files)
-        copies = [file for file in files if _spelling(file.name) == _spelling(name)]
-        contents = set(map(_decompressed, copies))
-        if len(contents) > 1:  # As MNIST's and Fashion-MNIST's are.
-            listing = ", ".join(map(str, copies))
-            raise InputError(f"{top} holds different files of one name: {listing}")
-        if contents:
-            return contents.pop()
-    raise MissingData(f"{top} holds neither {name} nor {name}.gz")
+def _read(top: Path, name: str) -> bytes:
+    def copies_in(folder: Folder) -> list[File]:
+        return [file for file in folder.files if _spelling(file.name) == _spelling(name)]
+
+    copies = [file for folder in _search(top, copies_in) for file in copies_in(folder)]
+    contents = set(map(_decompressed, copies))
+    if len(contents) > 1:  # As MNIST's and Fashion-MNIST's are.
+        raise InputError(f"{top} holds different files of one name: {', '.join(map(str, copies))}")
+    if not contents:
+        raise MissingData(f"{top} holds neither {name} nor {name}.gz")
+    return contents.pop()
 
 
 def _spelling(name: str) -> str:

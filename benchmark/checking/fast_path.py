@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from benchmark.checking.devices import MetaTrace, PretendDevice
+from benchmark.checking.devices import MetaTrace
 from benchmark.checking.loss_trial import LossTrial, changed, tensors_of
 from benchmark.training.seeding import RandomStream
 
 
 def obstacle(new: Callable[[], LossTrial], describe: Callable[[BaseException], str]) -> str | None:
     """Why replaying one captured step would not give the loss's later steps."""
-    trial = new().warmed(1)
+    trial = new().fitted().warmed(1)
     state, tensors = trial.state(), trial.registered()
     trial.step(trial.batch(0))
     for name in changed(state, trial.state()):
@@ -22,14 +22,10 @@ def obstacle(new: Callable[[], LossTrial], describe: Callable[[BaseException], s
         if tensor is not tensors.get(name):
             return f"it replaces self.{name} at each step, and does not update it in place"
 
-    batch = trial.batch(1)
-    placed = [*tensors_of(batch).values(), *tensors.values(), *trial.head.state_dict().values()]
-    with PretendDevice(placed) as device:
-        trial.term(trial.inputs(batch))
-    if device.uploads:
+    if new().uploads_on_a_device():
         return "it copies values from the CPU to the device at each step"
 
-    trial, traces = new(), []
+    trial, traces = new().fitted(), []
     for module in (trial.term, trial.head):
         module.to("meta")
     for number in range(3):

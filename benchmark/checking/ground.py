@@ -23,7 +23,7 @@ from benchmark.training.network import Shape, measure, new_encoder
 from benchmark.training.seeding import generator
 
 BATCHES = 4
-SECONDS_OF_TIMING = 0.2
+SECONDS_OF_TIMING, MOST_TIMINGS = 0.2, 30
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ class Ground:
 
 def seconds_of(work: Callable[[], object]) -> float:
     times: list[float] = []
-    while len(times) < 2 or sum(times) < SECONDS_OF_TIMING:
+    deadline = time.perf_counter() + SECONDS_OF_TIMING
+    while len(times) < 2 or (len(times) < MOST_TIMINGS and time.perf_counter() < deadline):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

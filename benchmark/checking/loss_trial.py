@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from benchmark.api.hierarchy import Hierarchy
 from benchmark.api.loss import Batch, Loss, Task
+from benchmark.checking.devices import PretendDevice
 from benchmark.checking.ground import Ground
 from benchmark.planning.components import Component
 from benchmark.planning.live_code import LiveCode
@@ -86,6 +87,20 @@ class LossTrial:
         for number in range(steps):
             self.step(self.batch(-1 - number), seed=-1 - number)
         return self
+
+    def uploads_on_a_device(self) -> int:
+        """Fit it and take two steps as on a GPU. Returns the second's copies to the device."""
+        batches, fit_inputs = [self.batch(0), self.batch(1)], self.fit_inputs()
+        placed = [part for batch in batches for part in tensors_of(batch).values()]
+        placed += [*fit_inputs, *self.registered().values(), *self.head.state_dict().values()]
+        device = PretendDevice(placed)
+        with device:
+            if self.term.fit_at is not None:
+                self.term.fit(*fit_inputs)
+            for batch in batches:
+                device.uploads = 0
+                self.term(self.inputs(batch))
+        return device.uploads
 
     def registered(self) -> dict[str, Tensor]:
         return dict(chain(self.term.named_parameters(), self.term.named_buffers()))

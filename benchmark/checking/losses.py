@@ -10,7 +10,6 @@ from torch import Tensor
 from benchmark.api.hierarchy import Hierarchy
 from benchmark.api.loss import Batch, Loss, Objective
 from benchmark.checking import fast_path
-from benchmark.checking.devices import PretendDevice
 from benchmark.checking.ground import Ground, seconds_of
 from benchmark.checking.loss_trial import LossTrial, changed, tensors_of
 from benchmark.checking.report import Inspector
@@ -45,7 +44,7 @@ class LossChecks:
         sound = len(self.report.findings)
         for situation, check in (
             ("Early or late in a training", self._gradient),
-            ("On a GPU", self._device),
+            ("On a GPU", lambda: self._built().uploads_on_a_device()),
             ("When it is built again", self._state),
         ):
             with self.trying(situation):
@@ -59,8 +58,11 @@ class LossChecks:
             with self.trying("When it is timed"):
                 self._speed()
 
+    def _built(self, tree: Hierarchy | None = None) -> LossTrial:
+        return LossTrial(self.loss, self.ground, tree)
+
     def _new(self, tree: Hierarchy | None = None) -> LossTrial:
-        return LossTrial(self.loss, self.ground, tree).fitted()
+        return self._built(tree).fitted()
 
     def _first_steps(self) -> bool:
         trial = self._new()
@@ -127,17 +129,6 @@ class LossChecks:
                     batch = trial.batch(0, size=2 if "two" in name else None)
                     self._finite(trial, _degenerate(batch, change, trial), f"On {name}", scale)
 
-    def _device(self) -> None:
-        trial = LossTrial(self.loss, self.ground)
-        batches, fit_inputs = [trial.batch(0), trial.batch(1)], trial.fit_inputs()
-        placed = [part for batch in batches for part in tensors_of(batch).values()]
-        placed += [*fit_inputs, *trial.registered().values(), *trial.head.state_dict().values()]
-        with PretendDevice(placed):
-            if trial.term.fit_at is not None:
-                trial.term.fit(*fit_inputs)
-            for batch in batches:
-                trial.term(trial.inputs(batch))
-
     def _state(self) -> None:
         """A loss that is restored from a checkpoint must go on as the first one does."""
         first, again = (self._new().warmed() for _ in range(2))
@@ -149,7 +140,7 @@ class LossChecks:
                 f"{STATE_FIX} Draw from torch's global generator, which is seeded for you.",
             )
             return
-        restored = LossTrial(self.loss, self.ground)
+        restored = self._built()
         built = restored.state()
         try:
             restored.term.load_state_dict(copy.deepcopy(first.term.state_dict()))
@@ -183,7 +174,7 @@ class LossChecks:
             f"Cost: {1000 * seconds:.2f} ms a step on one CPU thread, which is "
             f"{seconds / self.ground.step_seconds:.0%} of a step of {self.ground}."
         )
-        obstacle = fast_path.obstacle(self._new, self.inspector.describe)
+        obstacle = fast_path.obstacle(self._built, self.inspector.describe)
         if obstacle and trial.term.graph_safe:
             self.report.add(
                 "not-graph-safe",

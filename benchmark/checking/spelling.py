@@ -14,12 +14,12 @@ LIKENESS = 0.8
 
 def check_spelling(plugin: Plugin, report: Report) -> None:
     own = [cls for cls in plugin.cls.__mro__ if cls not in plugin.kind.bases[0].__mro__]
-    defined = {name: value for cls in own for name, value in vars(cls).items()}
-    hooks = set(dir(plugin.kind.bases[0])) - set(dir(nn.Module)) - set(defined)
+    defined = {name for cls in own for name in vars(cls)}
+    hooks = set(dir(plugin.kind.bases[0])) - set(dir(nn.Module)) - defined
     hooks = {name for name in hooks if not name.startswith("_")}
-    functions = (getattr(value, "fget", value) for value in defined.values())
+    functions = (getattr(value, "fget", value) for cls in own for value in vars(cls).values())
     used = {name for each in functions for name in _names(getattr(each, "__code__", None))}
-    for name in sorted(set(defined) - used):
+    for name in sorted(defined - used):
         for meant in difflib.get_close_matches(name.lower(), hooks, 1, LIKENESS):
             report.add("misspelled-hook", f"Nothing uses `{name}`.", f"Rename it to `{meant}`.")
 

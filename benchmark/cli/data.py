@@ -46,9 +46,8 @@ def prepare(
     After an interruption, the same command goes on where it stopped.
     """
     from benchmark.running import prepare as preparing
-    from benchmark.store.results import Results
 
-    cache = Results(results).cache
+    cache = _cache_of(results)
     for named in preparing.load_named(datasets, recipe_of(settings), cache=cache, **places):
         click.echo(named.summary())
         click.echo(preparing.prepare(named, domains, cache))
@@ -69,11 +68,8 @@ def preview(
     from benchmark.data.contact_sheet import contact_sheet, tree_text
     from benchmark.running.prepare import load_named
     from benchmark.store.atomic import replacing
-    from benchmark.store.results import Results
 
-    named, *others = load_named(
-        [dataset], recipe_of(settings), cache=Results(results).cache, **places
-    )
+    named, *others = load_named([dataset], recipe_of(settings), cache=_cache_of(results), **places)
     if others:
         raise InputError(f"{dataset} stands for several datasets; preview them one at a time")
     sheet, out = contact_sheet(named.data, named.pixels, named.side), out or results / "preview.png"
@@ -84,3 +80,10 @@ def preview(
         raise InputError(f"can't write {out}: {error.strerror}") from None
     click.echo(f"{tree_text(named.data.splits)}\n\n{named.summary()}")
     click.echo(f"Written to {out}", err=True)
+
+
+def _cache_of(results: Path) -> Path:
+    from benchmark.store.results import Results
+
+    click.get_current_context().with_resource(Results(results).marking())
+    return Results(results).cache

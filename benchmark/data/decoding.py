@@ -40,6 +40,8 @@ def decode(content: bytes, framing: Framing, name: object) -> tuple[NDArray[np.u
         return np.asarray(_framed(_rgb(image), framing)), image.width / image.height
     except UnidentifiedImageError:
         fault = "is empty" if not content else "is damaged, or is no JPEG, PNG or like image"
+        if content[4:11] == b"ftyphei":
+            fault = "is HEIC, which is not read; export it as JPEG"
     except Image.DecompressionBombError:
         fault = f"is over the limit of {MOST_PIXELS // 10**6} megapixels"
     except Exception as error:  # Pillow's decoders raise errors of every kind.
@@ -62,7 +64,9 @@ def _rgb(image: Image.Image) -> Image.Image:
         values = np.asarray(image)
         if image.mode == "F" or values.min() < 0 or values.max() > 65535:
             raise ValueError("its pixels have no known range; save it with 8 or 16 bits")
-        image = Image.fromarray((values >> 8).astype(np.uint8))
+        # Scanners and microscopes save 12 bits, or 8, in a file of 16.
+        bits = next(bits for bits in (8, 12, 16) if values.max() < 1 << bits)
+        image = Image.fromarray((values >> (bits - 8)).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

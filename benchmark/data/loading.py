@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from benchmark.api.recipe import Recipe
 from benchmark.data.digests import digest_of
 from benchmark.data.image_files import ImageFiles
 from benchmark.errors import InputError
+from benchmark.pickling import pickled
 from benchmark.store.keys import array_digest, digest
 
 MOST_CLASSES = 30_000
@@ -77,6 +77,9 @@ def load(
     trained_on = set(contents[: len(train)])
     if copies := sum(each in trained_on for each in contents[len(train) :]):
         notes.append(f"Test images that are copies of training images: {copies:,}.")
+    labelled = set(zip(contents, [*train.labels.tolist(), *test.labels.tolist()], strict=True))
+    if conflicts := len(labelled) - len(set(contents)):
+        notes.append(f"Images that are also in another class: {conflicts:,}.")
     if not {len(dataset.mean), len(dataset.std)} <= {1, channels}:
         raise InputError("mean and std need one value, or one for each channel")
 
@@ -113,7 +116,7 @@ def _check(dataset: Dataset, data: object) -> None:
     if (count := data.hierarchy.num_classes) > MOST_CLASSES:
         raise InputError(f"it has {count:,} classes; the limit is {MOST_CLASSES:,}")
     try:
-        cloudpickle.dumps(dataset)
+        pickled(dataset)
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"what it keeps on `self` must be sent to workers: {error}") from None
 

@@ -11,6 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmark.errors import InputError
+from benchmark.store.results import RESULTS_MARK
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 UNREADABLE = (
@@ -69,6 +70,8 @@ class Disk(Store):
         try:
             with os.scandir(here) as listing:
                 for entry in listing:
+                    if entry.is_dir() and os.access(Path(entry.path, RESULTS_MARK), os.F_OK):
+                        continue
                     found[entry.name] = entry.is_dir()
                     linked = found[entry.name] and entry.is_symlink()
                     if linked and _leads_back(Path(entry.path), self.path):

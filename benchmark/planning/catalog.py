@@ -4,16 +4,15 @@ import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-import cloudpickle
-
 from benchmark.api import hooks
 from benchmark.errors import InputError, describe, unknown
+from benchmark.pickling import pickled
 from benchmark.planning.live_code import LiveCode
 from benchmark.planning.plugin import KINDS, Plugin, of_class, offered_by
 from benchmark.planning.snapshot import Snapshot
@@ -51,7 +50,7 @@ class Catalog:
         self._digests: dict[Plugin, str] = {}
 
         for entry in sorted(entry_points(group=hooks.PROJECT), key=lambda entry: entry.value):
-            with self._noting_failure(f"{entry.value} of {entry.dist and entry.dist.name}"):
+            with self._noting_failure(entry.value):
                 self._add_installed(entry)
         for extra in dict.fromkeys(extras):
             if isinstance(extra, Path):
@@ -111,12 +110,7 @@ class Catalog:
 
     def pickled(self, item: object) -> bytes:
         """Given classes go as they are in memory, whatever their files say."""
-        with ExitStack() as registered:
-            for module in filter(None, map(sys.modules.get, self._by_value)):
-                cloudpickle.register_pickle_by_value(module)
-                registered.callback(cloudpickle.unregister_pickle_by_value, module)
-            content: bytes = cloudpickle.dumps(item)
-        return content
+        return pickled(item, self._by_value)
 
     def describe(self, error: BaseException) -> str:
         """An exception in one line, with its place in the plugins' code."""
@@ -160,7 +154,8 @@ class Catalog:
         if not known:
             known = [of_class(cls, {p.name for p in self.plugins if p.provider is None})]
             self.plugins += known
-            self._by_value.add(cls.__module__)
+            if getattr(sys.modules.get(cls.__module__), cls.__qualname__, None) is cls:
+                self._by_value.add(cls.__module__)
             try:
                 self.pickled(cls)
             except Exception as error:

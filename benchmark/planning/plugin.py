@@ -81,7 +81,8 @@ def offered_by(holder: object, provider: str, package: str, version: str | None)
             raise BadHook(unknown("hook", name, HOOKS))
         unmarked = name not in marked and difflib.get_close_matches(name, HOOKS, 1, 0.85)
         if unmarked and callable(getattr(holder, name)):
-            raise BadHook(f"{name}() must be marked @hookimpl and named {unmarked[0]}")
+            renamed = "" if name in HOOKS else f" and named {unmarked[0]}"
+            raise BadHook(f"{name}() must be marked @hookimpl{renamed}")
     if not marked:
         raise BadHook(
             "it offers no plugin. It needs a function such as bench_losses(), "

@@ -67,7 +67,10 @@ class Sources:
 
     def modules_digest(self, modules: Iterable[str]) -> str:
         """A hash of those of `modules` that are plugin code, and of their helpers."""
-        return digest(self._essences(self._reach(sorted(set(modules) - {"__main__"}), ())))
+        names = set(modules) - {"__main__"}
+        if "benchmark" in names:  # It puts all of the shared maths within reach.
+            names.update(benchmark.MODULE_OF.values())
+        return digest(self._essences(self._reach(sorted(names), ())))
 
     def _essences(self, modules: set[str]) -> list[tuple[str, str]]:
         return sorted(

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from benchmark.errors import InputError
-from benchmark.planning.agenda import make_agenda
-from benchmark.planning.plan import Request, make_plan
+from benchmark.planning.agenda import Agenda, make_agenda
+from benchmark.planning.plan import Plan, Request, make_plan
 from benchmark.reporting.files import write_reports
 from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
 from benchmark.running import debugging
@@ -36,7 +36,19 @@ def run(
     debug: bool = False,
 ) -> Leaderboard:
     place = Workplace(Results(results_folder.resolve()), choose_device(device))
-    results = place.results
+    with place.results.marking():
+        plan, agenda, manifest = _set_up(request, place.results, command, outdated, debug)
+    if agenda.cells:
+        Schedule(agenda, plan.catalog, place, jobs, debug).run()
+
+    leaderboard = read_leaderboard(place.results, manifest)
+    write_reports(leaderboard, place.results.suite_folder(plan.name))
+    return leaderboard
+
+
+def _set_up(
+    request: Request, results: Results, command: str, outdated: Outdated, debug: bool
+) -> tuple[Plan, Agenda, Manifest]:
     try:
         plan = make_plan(request, results.cache)
     except InputError as error:
@@ -58,11 +70,6 @@ def run(
         prepare_for(agenda.cells.values(), plan.pixels, results.cache)
         results.save_manifest(manifest)
     except OSError as error:
-        raise InputError(f"can't write to {results_folder}: {error.strerror}") from None
+        raise InputError(f"can't write to {results.root}: {error.strerror}") from None
     plan.pixels.clear()
-    if agenda.cells:
-        Schedule(agenda, plan.catalog, place, jobs, debug).run()
-
-    leaderboard = read_leaderboard(results, manifest)
-    write_reports(leaderboard, results.suite_folder(plan.name))
-    return leaderboard
+    return plan, agenda, manifest

@@ -3,6 +3,8 @@
 import json
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +15,7 @@ from benchmark.store.keys import content_digest
 from benchmark.store.records import FORMAT, Manifest, Record, Stored, TrainingRecord
 
 RESERVED_NAMES = ("records", "models", "cache", "published")
+RESULTS_MARK = ".latentbench"
 
 log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Stored)
@@ -25,6 +28,16 @@ class Results:
     @property
     def cache(self) -> Path:
         return self.root / "cache"
+
+    @contextmanager
+    def marking(self) -> Iterator[None]:
+        """Marks the folder if the block makes it, so that a dataset around it passes over it."""
+        is_new = not self.root.exists()
+        try:
+            yield
+        finally:
+            if is_new and self.root.is_dir():
+                (self.root / RESULTS_MARK).touch()
 
     def suite_folder(self, suite: str) -> Path:
         if not re.fullmatch(r"\w[\w.+-]{0,99}", suite) or suite.lower() in RESERVED_NAMES:

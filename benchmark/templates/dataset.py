@@ -13,9 +13,9 @@ class MineDataset(Dataset):
     recipe = Recipe(epochs=10, batch_size=32, lr=0.05, warmup=0.1, grad_clip=1, image_size=SIDE)
     mean, std = (0.5,), (0.25,)  # For pixels in [0, 1].
 
-    # Typed keyword arguments are options: mine(noise=50). Every dataset also gets root= and
+    # Typed keyword arguments are options: mine(noise=80). Every dataset also gets root= and
     # per_class=.
-    def __init__(self, noise: float = 100) -> None:
+    def __init__(self, noise: float = 40) -> None:
         self.noise = noise
 
     # Read your files here: files.read("train.npz") gives the bytes of one in the user's root=.

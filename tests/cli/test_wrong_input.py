@@ -90,7 +90,8 @@ def test_other_wrong_input_names_its_cause(bench, line, message):
     ("old", "new", "message"),
     [
         ("bench_losses", "bench_loses", "Did you mean 'bench_losses'"),
-        ("@hookimpl", "", "offers no plugin"),
+        ("@hookimpl", "", "must be marked @hookimpl"),
+        ("@hookimpl\n    def bench_losses", "def helper", "offers no plugin"),
         ("(Regularizer):", ":", "must be a subclass of Objective or Regularizer"),
         ("def forward", "def foward", "must define forward"),
         ("batch):", "batch)", "SyntaxError"),

@@ -38,6 +38,7 @@ def png_that_claims(width, height):
         (Image.new("L", (9, 30), 70), "JPEG", 70),
         (Image.new("1", (1, 1), 1), "PNG", 255),
         (Image.new("I;16", (9, 9), 70 * 257), "PNG", 70),
+        (Image.new("I;16", (9, 9), 70 * 16), "TIFF", 70),
         (Image.new("I;16B", (9, 9), 70 * 257), "TIFF", 70),
         (Image.new("RGBA", (9, 9), (200, 100, 50, 255)), "PNG", (200, 100, 50)),
         (Image.new("RGBA", (9, 9), (0, 0, 0, 0)), "PNG", 255),

@@ -69,8 +69,10 @@ def test_two_helpers_of_one_name_are_refused_and_not_mixed_up(write):
     for folder in "ab":
         write(f"{folder}/plugin.py", f"    import helper\n{PENALTY}")
         write(f"{folder}/helper.py", f"NAME = {folder!r}")
+    catalog = Catalog([Path("a/plugin.py"), Path("b/plugin.py")])
+    assert len(catalog.matches("losses", "penalty")) == 1
     with pytest.raises(InputError, match="two helpers are named helper"):
-        code("a/plugin.py", "b/plugin.py")
+        catalog.offered_by(Path("b/plugin.py"))
 
 
 @pytest.fixture

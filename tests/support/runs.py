@@ -12,6 +12,14 @@ from benchmark.planning.plan import Request, make_plan
 TOYS = Path(__file__).with_name("toys.py")
 TOY = f"--plugin {shlex.quote(str(TOYS))} --device cpu -d patterns"
 
+SAMPLES = {
+    "mnist": "mnist",
+    "cifar10": "cifar-10-sample.tar.gz",
+    "cifar100": "cifar-100-sample.tar.gz",
+    "fruits360": "fruits-360-sample.zip",
+    "breeds": "imagenet-layout-sample.tar.gz",
+}
+
 PENALTY = """
     from benchmark import Regularizer, hookimpl
 

@@ -16,7 +16,7 @@ from benchmark_plugins.datasets._class_folders import (
 ROLES = {
     "train": {"train", "training"},
     "test": {"test", "testing"},
-    "val": {"val", "valid", "validation"},
+    "val": {"val", "valid", "validation", "eval", "evaluation", "dev"},
 }
 LEVELS_SEARCHED = 4
 TEST_SHARE = 0.2
@@ -30,17 +30,18 @@ class Sides:
 
 
 def read_sides(top: Folder, files: Files, survey: Survey) -> Sides:
-    parent = _parent_of_splits(top)
+    parent = _parent_of_splits(_inside_wrappers(top))
     if parent is None:
-        return _split(survey.classes(top), files)
+        return _split(_classes(top, survey), files)
 
     (train,) = _with_role(parent, "train")
-    labelled = [f for role in ("test", "val") for f in _with_role(parent, role) if f.folders]
-    classes = survey.classes(_unwrapped(train))
+    classes = _classes(_unwrapped(train), survey)
+    names, tops = Spellings(map("/".join, classes)), Spellings(path[0] for path in classes)
+    tested = (folder for role in ("test", "val") for folder in _with_role(parent, role))
+    labelled = [folder for folder in tested if _is_labelled(_unwrapped(folder), tops)]
     sides = Sides(classes) if labelled else _split(classes, files)
     if labelled:
-        names = Spellings(map("/".join, classes))
-        for path, images in survey.classes(_unwrapped(labelled[0]), may_be_empty=True).items():
+        for path, images in _classes(_unwrapped(labelled[0]), survey, may_be_empty=True).items():
             if known := names.find("/".join(path)):
                 sides.test.setdefault(tuple(known.split("/")), []).extend(images)
             else:
@@ -54,8 +55,28 @@ def read_sides(top: Folder, files: Files, survey: Survey) -> Sides:
     return sides
 
 
+def _classes(top: Folder, survey: Survey, may_be_empty: bool = False) -> dict[Path, list[File]]:
+    """In dog/images/, the class is dog."""
+    found = survey.classes(top, may_be_empty)
+    wrapped = len({path[-1] for path in found}) == 1 < len(found)
+    return {(path[:-1] or path) if wrapped else path: images for path, images in found.items()}
+
+
+def _is_labelled(split: Folder, classes: Spellings) -> bool:
+    """Kaggle's unlabelled images lie in test/ itself, or in one folder such as test/unknown/."""
+    return len(split.folders) > 1 or any(classes.find(inner.name) for inner in split.folders)
+
+
+def _inside_wrappers(top: Folder) -> Folder:
+    while len(inner := list(filter(holds_images, top.folders))) == 1 and not _role(inner[0]):
+        top = inner[0]
+    return top
+
+
 def _role(folder: Folder) -> str | None:
-    words = set(re.findall("[a-z]+", folder.name.lower()))
+    """Of train, seg_train, trainset or TrainingData."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", folder.name).lower()
+    words = {re.sub("(set|data)$", "", word) for word in re.findall("[a-z]+", spaced)}
     return next((role for role, names in ROLES.items() if words & names), None)
 
 
@@ -91,7 +112,8 @@ def _parent_of_splits(top: Folder) -> Folder | None:
             )
         return None
     inside = f"{found[0].path}/" if found[0].path else ""
-    elsewhere = (f for f in all_files(top) if not f.path.startswith(inside) and "/" in f.path)
+    below = (file for folder in top.folders for file in all_files(folder))
+    elsewhere = (file for file in below if not file.path.startswith(inside))
     if inside and any(map(is_image, elsewhere)):
         raise InputError(
             f"{top} mixes train/ and test/ folders with other images. Give the folder that holds "

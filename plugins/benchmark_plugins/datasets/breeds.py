@@ -151,7 +151,10 @@ def _validation(val: Folder, top: Folder, wnids: set[str], survey: Survey) -> di
         if image and wnid in wnids:
             found[wnid].append(image)
     if loose:
-        survey.problems.append(f"{solution} has no row for: {', '.join(loose)}")
+        survey.problems.append(
+            f"{solution} has no row for {len(loose):,} of the images: {', '.join([*loose][:20])}. "
+            "Its rows must be Kaggle's, with commas"
+        )
     for images in found.values():
         images.sort(key=lambda image: image.name)
     return found

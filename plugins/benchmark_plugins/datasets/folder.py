@@ -1,5 +1,5 @@
 import pathlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from itertools import takewhile
 
@@ -23,12 +23,13 @@ from benchmark_plugins.datasets._class_folders import (
     Path,
     Survey,
     all_files,
+    holds_images,
     is_image,
     labelled,
     loose,
 )
 from benchmark_plugins.datasets._folder_splits import read_sides
-from benchmark_plugins.datasets._tree_file import read_tree
+from benchmark_plugins.datasets._tree_file import level_name, read_tree
 
 
 class ImageFolder(Dataset):
@@ -49,8 +50,7 @@ class ImageFolder(Dataset):
         self.tree_file, self.coarse = hierarchy, coarse
 
     def load(self, files: Files) -> Data:
-        assert files.root
-        top, survey = Folder.open(files.root), Survey()
+        top, survey = files.find("class folders of images", _has_folders_of_images), Survey()
         sides = read_sides(top, files, survey)
         classes = sorted(sides.train)
         if len(classes) < 2:
@@ -79,9 +79,8 @@ class ImageFolder(Dataset):
     def _paths(
         self, folders: list[Path], problems: list[str]
     ) -> tuple[list[Path], list[str] | None]:
-        if len(folders) > 1 and len({folder[-1] for folder in folders}) == 1:
-            folders = [folder[:-1] or folder for folder in folders]  # As in dog/images/.
         if self.tree_file is None or not folders:
+            problems += _parts_or_groups(folders)
             return folders, None
         names = Counter(folder[-1] for folder in folders)
         try:
@@ -109,16 +108,40 @@ class ImageFolder(Dataset):
 
     def _hierarchy(self, paths: list[Path], levels: list[str] | None) -> Hierarchy:
         """The root is implied, so levels that hold all classes in one node are dropped."""
-        columns = zip(*(path[:-1] for path in paths), strict=False)
-        shared = len(list(takewhile(lambda names: len(set(names)) == 1, columns)))
+        shared = _shared_levels(paths)
         paths = [path[shared:] for path in paths]
         depth = max(map(len, paths)) - 1
         levels = (levels or [])[shared : shared + depth]
         usable = len({*levels, "fine"}) == depth + 1
-        coarse = self.coarse and loose(self.coarse).replace(" ", "_")
+        coarse = self.coarse and level_name(self.coarse)
         if not usable and coarse:
             levels, usable = [f"level{number + 1}" for number in range(depth)], True
         return Hierarchy.from_paths(paths, levels=levels if usable else None, coarse=coarse)
+
+
+def _has_folders_of_images(folder: Folder) -> bool:
+    return any(map(holds_images, folder.folders))
+
+
+def _shared_levels(paths: Collection[Path]) -> int:
+    columns = zip(*(path[:-1] for path in paths), strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, columns)))
+
+
+def _parts_or_groups(paths: Collection[Path]) -> list[str]:
+    """Top folders that all hold the same classes are more likely splits or domains than groups."""
+    depth, below = _shared_levels(paths), defaultdict(set)
+    for path in paths:
+        below[path[depth]].add(path[depth + 1 :])
+    if len(below) < 2:
+        return []
+    common = set.intersection(*below.values()) - {()}
+    if 2 * len(common) <= max(map(len, below.values())):
+        return []
+    return [
+        f"{', '.join(below)} hold the same class folders. If they are splits, name them train and "
+        "test. If they are groups of different classes, say so with hierarchy="
+    ]
 
 
 def _not_leaves(paths: Collection[Path]) -> list[str]:

@@ -82,7 +82,9 @@ def test_a_missing_class_and_an_unlisted_image_are_both_named(kaggle, tmp_path):
     root = shutil.copytree(kaggle, tmp_path / "copy")
     shutil.rmtree(one(root, "n01631663"))
     (one(root, "val") / "stray.JPEG").touch()
-    with pytest.raises(InputError, match=r"(?s)no row for: stray.*no images of n01631663 \(eft\)"):
+    with pytest.raises(
+        InputError, match=r"(?s)no row for 1 .*stray.*no images of n01631663 \(eft\)"
+    ):
         loaded(Breeds("living17"), root)
     one(root, "LOC_val_solution.csv").unlink()
     with pytest.raises(InputError, match=r"needs LOC_val_solution\.csv"):

@@ -27,6 +27,7 @@ def contents(images):
         ("Train", "val"),
         ("set/training", "set/Validation"),
         ("a_train", "a_test"),
+        ("a/b/c/d/TrainData", "a/b/c/d/evalset"),
     ],
 )
 def test_given_splits_are_kept(tmp_path, train, test):
@@ -39,6 +40,19 @@ def test_given_splits_are_kept(tmp_path, train, test):
 def test_with_both_test_and_val_the_table_says_which_is_unused(tmp_path):
     data = load(fill(tmp_path, {"train/a": 1, "train/b": 1, "test/a": 2, "val/a": 3}))
     assert (len(data.test_images), data.notes) == (2, ["Not used: val/."])
+
+
+@pytest.mark.parametrize("unlabelled", ["test", "test/test", "test/unknown"])
+def test_unlabelled_test_images_are_not_used(tmp_path, unlabelled):
+    fill(tmp_path, {"train/a/images": 5, "train/b/images": 5, unlabelled: 3})
+    assert (load(tmp_path).test_labels, load(tmp_path).notes[-1]) == ([0, 1], "Not used: test/.")
+    assert load(fill(tmp_path, {"val/b": 2})).test_labels == [1, 1]
+
+
+def test_results_inside_the_root_are_no_class(bench):
+    fill(".", {"a": 5, "b": 5})
+    for _ in range(2):
+        assert "folder: 2 classes" in bench("""data preview 'folder(root=".")'""").stdout
 
 
 def test_class_folders_alone_get_a_fixed_stratified_split(tmp_path):
@@ -71,6 +85,7 @@ def test_clutter_and_packing_change_nothing(tmp_path):
     for name in (".DS_Store", "pie/Thumbs.db", "pie/._0.png", "../__MACOSX/pie/0.png"):
         put(messy / name, b"clutter")
     roots = [clean, messy, shutil.make_archive(tmp_path / "messy", "zip", messy.parent)]
+    roots.append(Path(shutil.make_archive(tmp_path / "above" / "all", "tar", clean)).parent)
     assert len({loaded(ImageFolder(), root)[0].fingerprint for root in roots}) == 1
 
     put(messy / "pie" / "labels.txt", b"")
@@ -96,12 +111,14 @@ def test_changing_adding_or_removing_an_image_changes_the_fingerprint(tmp_path):
 @pytest.mark.parametrize(
     ("counts", "message"),
     [
-        ({"": 0}, "has no images"),
+        ({"": 3}, "does not hold class folders"),
         ({"a": 3}, "at least two class folders"),
         ({"a": 1, "b": 1}, "has no test image"),
         ({"a": 2, "b": 2, "b/c": 2}, "b has images outside its class folders: 0.png, 1.png"),
-        ({"train/a": 1, "train/b": 1, "test/c": 1}, "test/c is no class of"),
+        ({"train/a": 1, "train/b": 1, "test/a": 1, "test/c": 1}, "test/c is no class of"),
         ({"train/a": 1, "train/b": 1, "holdout/a": 1}, "may be classes or splits"),
+        ({"x/train/a": 1, "x/train/b": 1, "x/holdout/a": 1}, "may be classes or splits"),
+        ({"test/a": 2, "test/b": 2, "val/a": 2, "val/b": 2}, "hold the same class folders"),
         ({"a/train": 2, "a/test": 2, "b/train": 2, "b/test": 2}, "mixes train/ and test/"),
     ],
 )

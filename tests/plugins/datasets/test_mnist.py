@@ -76,13 +76,13 @@ def test_moving_or_repacking_the_data_reruns_nothing_but_changing_it_does(bench,
     trained = stored_trainings()
     assert str(tmp_path) not in str(records())
 
-    raw = Path("moved here/MNIST/raw")
+    raw = Path("moved here/data/MNIST/raw")
     raw.mkdir(parents=True)
     for name in NAMES:
         content = gzip.decompress((copy / f"{name}.gz").read_bytes())
         (raw / name.replace("-idx", ".idx")).write_bytes(content)
-    archives = [shutil.make_archive("mnist", kind, copy) for kind in ("zip", "gztar")]
-    for root in ("moved here", *archives):
+    archives = [shutil.make_archive("packed/a", kind, copy) for kind in ("zip", "gztar")]
+    for root in ("moved here", "packed", *archives):
         assert to_do(bench(f"{RUN} -d 'mnist(root=\"{root}\")'")) == (0, 0)
     assert stored_trainings() == trained
 

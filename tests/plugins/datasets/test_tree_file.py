@@ -64,6 +64,19 @@ def test_a_table_needs_no_header_and_the_coarse_level_can_be_chosen():
     assert tree_of(CLEAN, coarse="Family").level_map("coarse").tolist() == [0, 1, 2, 1]
 
 
+def test_an_empty_cell_moves_no_other_level():
+    text = "top,sub-top,family,species\na,x,dog,pug\na,x,dog,red_fox\nb,,low,café\nb,,low,007\n"
+    assert tree_of(text, coarse="family").level_map("coarse").tolist() == [0, 1, 0, 1]
+    assert tree_of(text, coarse="sub-top").coarse == "sub_top"
+
+
+def test_numbered_classes_and_ragged_rows_may_come_first():
+    numbered = tree_of("class,group\n0,0\n1,0\n2,1\n3,1\n", "0123")
+    assert numbered.level_map("coarse").tolist() == [0, 0, 1, 1]
+    ragged = tree_of("pug,dog,animal\nfern,plant\n", ["pug", "fern"])
+    assert ragged.paths == (("plant", "fern"), ("animal", "dog", "pug"))
+
+
 @given(trees().filter(lambda tree: tree.num_classes > 1), st.sampled_from(",;\t "), st.data())
 def test_a_tree_comes_back_from_its_table_and_from_its_edges(tree, separator, data):
     nodes = [["".join(path[: n + 1]) for n in range(len(path) - 1)] for path in tree.paths]
@@ -85,8 +98,14 @@ def test_a_tree_comes_back_from_its_table_and_from_its_edges(tree, separator, da
         (CLEAN.replace("animal,spy", ",spy"), "row 4: the top level of '007' is empty"),
         ("a pug\na red_fox\nb café\nb 007\na b\nb a\n", "rows (5, 6|6, 5): a cycle"),
         ("a pug\npug red_fox\nb café\nb 007\n", "'Pug' has images of its own"),
-        ("a,b\nc,d\n", "neither the first nor the last column"),
-        ("1,x,pug\n2,x,red_fox\n3,y,café\n4,y,007\n", "its column is the finer one"),
+        ("a,b\nc,d\n", "no column of"),
+        ("1,x,pug\n2,x,red_fox\n3,y,café\n4,y,007\n", "keep only the levels' columns"),
+        (CLEAN.replace("animal,dog,red", "plant,dog,red"), "'dog' has more than one parent"),
+        (CLEAN.replace("animal,spy", "dog,animal"), "a cycle"),
+        (each_row(lambda cells: ",".join([*cells, "a remark"])), "classes in column 3"),
+        ("a b\nb pug\nb red_fox\nc café\nc 007\na c # check\n", "row 6: write just a parent"),
+        ("a b\nb pug\nb red_fox\nc café\nbig c 007\na c\n", "row 5: write just a parent"),
+        ("animal\n  pug\n  red_fox\n  007\nplant\n  café\n", "no class has a parent"),
         (CLEAN.encode("utf-16"), 'Save it as "CSV UTF-8"'),
     ],
 )
