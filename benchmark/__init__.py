@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from benchmark.api.images import Splits as Splits
     from benchmark.api.loss import Batch as Batch
     from benchmark.api.loss import Objective as Objective
+    from benchmark.api.loss import Phase as Phase
     from benchmark.api.loss import Regularizer as Regularizer
     from benchmark.api.loss import Task as Task
     from benchmark.api.maths.contract import LinearContract as LinearContract
@@ -24,7 +25,11 @@ if TYPE_CHECKING:
     from benchmark.api.maths.geometry import masked_pearson as masked_pearson
     from benchmark.api.maths.geometry import pairwise_distances as pairwise_distances
     from benchmark.api.maths.geometry import unit_rows as unit_rows
+    from benchmark.api.maths.tree import ancestor_log_probabilities as ancestor_log_probabilities
+    from benchmark.api.maths.tree import sum_by_node as sum_by_node
+    from benchmark.api.maths.tree import tree_correlation as tree_correlation
     from benchmark.api.protocol import Context as Context
+    from benchmark.api.protocol import DatasetSpec as DatasetSpec
     from benchmark.api.protocol import Metric as Metric
     from benchmark.api.protocol import Model as Model
     from benchmark.api.protocol import Protocol as Protocol
@@ -47,10 +52,11 @@ _NAMES_BY_MODULE = {
     "api.hierarchy": ["Hierarchy"],
     "api.hooks": ["hookimpl"],
     "api.images": ["ImageSet", "Splits"],
-    "api.loss": ["Batch", "Objective", "Regularizer", "Task"],
+    "api.loss": ["Batch", "Objective", "Phase", "Regularizer", "Task"],
     "api.maths.contract": ["LinearContract"],
     "api.maths.geometry": ["class_means", "masked_pearson", "pairwise_distances", "unit_rows"],
-    "api.protocol": ["Context", "Metric", "Model", "Protocol", "Stage"],
+    "api.maths.tree": ["ancestor_log_probabilities", "sum_by_node", "tree_correlation"],
+    "api.protocol": ["Context", "DatasetSpec", "Metric", "Model", "Protocol", "Stage"],
     "api.recipe": ["Recipe"],
     "errors": ["InputError", "MissingData", "Skip", "all_of", "unknown"],
     "library": ["load_model", "make_loss", "run"],

@@ -12,7 +12,7 @@ class Mixup(Objective):
         super().__init__()
         self.blend = torch.distributions.Beta(alpha, alpha)
 
-    def transform(self, images: Tensor, labels: Tensor) -> Tensor:
+    def transform_images(self, images: Tensor, labels: Tensor) -> Tensor:
         # Each image keeps the larger share, so that `labels` still suit any regularizer.
         drawn = float(self.blend.sample())
         self.share = max(drawn, 1 - drawn)

@@ -4,9 +4,8 @@ from itertools import combinations, product
 
 import pytest
 
-from benchmark.planning.catalog import Catalog
 from pictures import fill
-from runs import SAMPLES, metrics, records
+from runs import SAMPLES, built_in, metrics, records
 
 SETTINGS = ("living17", "entity13", "entity30", "nonliving26")
 DATASETS = [
@@ -19,21 +18,25 @@ BACKBONES = [
     *("lenet", "grouped_cnn", "convnet", "resnet18", "resnet34", "resnet50"),
     "timm(model=test_vit)",
 ]
-LOSSES = ["erm", "hxe", "quadruplet", "cpcc", "contract"]
-PROTOCOLS = ["standard", "subpopulation", "merged", "zero_shot"]
+LOSSES, PROTOCOLS = built_in("losses"), built_in("protocols")
+FOR_FLAT_TREES = {"erm", "contract", "supcon", "standard", "in_population", "merged", "zero_shot"}
 AXES = {"datasets": DATASETS, "backbones": BACKBONES, "losses": LOSSES, "protocols": PROTOCOLS}
 
 CELLS = {
-    (d, b): (dataset, backbone, LOSSES[(d + b) % len(LOSSES)], PROTOCOLS[(d - b) % len(PROTOCOLS)])
-    for (d, dataset), (b, backbone) in product(enumerate(DATASETS), enumerate(BACKBONES))
+    (d, n): (
+        dataset,
+        BACKBONES[(d + n) % len(BACKBONES)],
+        loss,
+        PROTOCOLS[(2 * d + n + d // 3) % len(PROTOCOLS)],
+    )
+    for (d, dataset), (n, loss) in product(enumerate(DATASETS), enumerate(LOSSES))
 }
-QUICK = [(1, 5), (2, 4), (3, 2), (5, 1), (6, 0), (8, 6), (12, 3), (13, 0)]
+QUICK = [(1, 4), (2, 2), (3, 6), (5, 3), (6, 8), (8, 12), (12, 5), (13, 1)]
 
 
 def test_the_grid_has_every_pair_of_built_ins():
     for axis, specs in AXES.items():
-        built_in = {p.name for p in Catalog().of_kind(axis) if p.package == "latentbench"}
-        assert {spec.partition("(")[0] for spec in specs} == built_in
+        assert {spec.partition("(")[0] for spec in specs} == set(built_in(axis))
     for (one, some), (other, others) in combinations(enumerate(AXES.values()), 2):
         assert {(cell[one], cell[other]) for cell in CELLS.values()} == set(product(some, others))
 
@@ -54,8 +57,7 @@ def test_a_cell_finishes(bench, shared, dataset, backbone, loss, protocol):
         f"run -d '{dataset[:-1]}per_class=4{root})' -b '{backbone}' -l {loss} -p {protocol} "
         "--seeds 1 --set epochs=1 --set image_size=16"
     )
-    needs_a_tree = loss in ("hxe", "quadruplet", "cpcc") or protocol == "subpopulation"
-    if "flat" in dataset and needs_a_tree:
+    if "flat" in dataset and not {loss, protocol} <= FOR_FLAT_TREES:
         assert not records()
         assert "skipped" in result.stdout
     else:

@@ -76,6 +76,8 @@ class Dataset(ABC):
     """How a picture becomes a square: by its centre, or with white margins."""
     crop: Crop | None = None
     """For plain pictures, in place of `fit` and before `augment`."""
+    outliers: str | None = None
+    """The spec of a dataset whose images are of none of these classes."""
     known_copies: int = 0
     """How many test images of a published split are training images too, for `bench check`."""
     needs_root: bool = False

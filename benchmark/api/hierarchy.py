@@ -86,12 +86,45 @@ class Hierarchy:
         """The level maps of `levels` from the top down, then the leaves': [levels + 1, classes]."""
         return torch.stack([self._nodes_at(depth) for depth in self._depths(levels)])
 
+    def grouping(self, level: str) -> Tensor:
+        """`level_map`, which raises `Skip` unless the level has several nodes and siblings."""
+        nodes = self.level_map(level)
+        if not 1 < len(nodes.unique()) < len(nodes):
+            raise Skip(f"it needs sibling classes and at least two {level} classes")
+        return nodes
+
+    def has_groups(self, levels: Levels = None) -> bool:
+        """Whether a node holds several classes, but not all."""
+        return any(1 < len(nodes.unique()) < len(nodes) for nodes in self.ancestors(levels))
+
+    def require_groups(self, levels: Levels = None) -> None:
+        if not self.has_groups(levels):
+            raise Skip("it needs a tree that groups some classes together")
+
+    def depths(self, levels: Levels = None) -> Tensor:
+        """The number of edges from the root to each class."""
+        lengths = torch.tensor([len(path) for path in self.paths])
+        return 1 + (torch.tensor(self._depths(levels))[:, None] < lengths).sum(0)
+
+    def common_depths(self, levels: Levels = None) -> Tensor:
+        """The depth of the lowest common ancestor of each two classes: [classes, classes]."""
+        shared = sum((nodes[:, None] == nodes).long() for nodes in self.ancestors(levels))
+        return self.depths(levels).minimum(torch.as_tensor(shared))
+
+    def common_heights(self, levels: Levels = None) -> Tensor:
+        """Its height instead: the most edges from it down to a class."""
+        depths, ancestors = self.depths(levels), self.ancestors(levels)
+        deepest = torch.zeros_like(ancestors).scatter_reduce(
+            1, ancestors, depths.expand_as(ancestors), "amax"
+        )
+        by_depth = torch.cat([depths.amax().expand(1, len(depths)), deepest.gather(1, ancestors)])
+        common = self.common_depths(levels)
+        return by_depth.gather(0, common) - common
+
     def path_lengths(self, levels: Levels = None) -> Tensor:
         """The number of edges between each two classes: [classes, classes]."""
-        lengths = torch.tensor([len(path) for path in self.paths])
-        depths = 1 + (torch.tensor(self._depths(levels))[:, None] < lengths).sum(0)
-        shared = sum((nodes[:, None] == nodes).long() for nodes in self.ancestors(levels))
-        return (depths[:, None] + depths - 2 * shared).fill_diagonal_(0)
+        depths = self.depths(levels)
+        return depths[:, None] + depths - 2 * self.common_depths(levels)
 
     def subset(self, classes: Iterable[int]) -> Hierarchy:
         """The tree of `classes` alone, numbered in the order given, with the same levels."""

@@ -25,6 +25,8 @@ class ImageSet:
     domain: Domain
     groups: Tensor | None = None
     """Near copies share a number."""
+    outside: bool = False
+    """Whether they come from the protocol's other dataset."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -35,7 +37,9 @@ class ImageSet:
         return replace(self, rows=self.rows[which], labels=self.labels[which], groups=groups)
 
     def __add__(self, other: ImageSet) -> ImageSet:
-        if (self.hierarchy, self.domain) != (other.hierarchy, other.domain):
+        if any(
+            getattr(self, it) != getattr(other, it) for it in ("hierarchy", "domain", "outside")
+        ):
             raise ValueError("only sets with the same classes and domain can be joined")
         rows, labels = torch.cat([self.rows, other.rows]), torch.cat([self.labels, other.labels])
         groups = None

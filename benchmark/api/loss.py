@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -40,6 +41,20 @@ class Batch:
     progress: Tensor | None = None
     """The share of the training that is done, from 0 to 1."""
     head: nn.Module | None = None
+    views: int = 1
+    """How many views of the images are stacked: all first views, then all second ones."""
+    phase: int = 0
+    """The position in the objective's `phases`."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A part of a training. Each starts with a new optimizer and schedule."""
+
+    share: float
+    """Of the recipe's epochs."""
+    regularized: bool = True
+    """Whether the regularizers take part."""
 
 
 class Loss(nn.Module, ABC):
@@ -58,6 +73,12 @@ class Loss(nn.Module, ABC):
     finished encoder.
     """
 
+    views: int = 1
+    """The augmented views of each image that it wants. The first is the one that all terms get."""
+
+    alone: bool = False
+    """True makes it the only term while it is active."""
+
     def __init__(self, task: Task | None = None) -> None:
         super().__init__()
         self.logged: dict[str, Tensor] = {}
@@ -66,7 +87,7 @@ class Loss(nn.Module, ABC):
     def forward(self, batch: Batch) -> Tensor:
         """The term's value, a scalar."""
 
-    def transform(self, images: Tensor, labels: Tensor) -> Tensor:
+    def transform_images(self, images: Tensor, labels: Tensor) -> Tensor:
         """Change a step's normalized images before the encoder sees them, as mixup does.
 
         Row i stays the image of label i. Keep on `self` what this step's `forward` needs.
@@ -95,6 +116,12 @@ class Loss(nn.Module, ABC):
 
 class Objective(Loss):
     """A term that trains the classifier. A loss has exactly one."""
+
+    phases: Sequence[Phase] = (Phase(1),)
+
+    def new_classifier(self) -> nn.Module | None:
+        """A fresh module from features to logits, to be the head in place of the backbone's."""
+        return None
 
 
 class Regularizer(Loss):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import SupportsFloat
+from typing import NewType, SupportsFloat
 
 from torch import Tensor
 
@@ -13,6 +13,8 @@ from benchmark.api.images import ImageSet, Splits
 from benchmark.api.recipe import Recipe
 
 Classifier = Callable[[Tensor], Tensor]
+DatasetSpec = NewType("DatasetSpec", str)
+"""The type of a protocol's option that names a dataset."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Context(ABC):
     stages: Sequence[Stage]
     models: Sequence[Model]
     """One for each stage."""
+    other: Splits
+    """The protocol's `other_dataset`, if it names one. The models take its images too."""
 
     @abstractmethod
     def fit_head(self, features: Tensor, labels: Tensor, num_classes: int) -> Classifier:
@@ -77,6 +81,10 @@ class Protocol(ABC):
 
     metrics: Sequence[Metric]
     """The first one ranks the table."""
+
+    def other_dataset(self, data: Splits) -> str | None:
+        """A second dataset to measure on: a `DatasetSpec` option, or a spec with no path."""
+        return None
 
     @abstractmethod
     def stages(self, data: Splits) -> Sequence[Stage]:

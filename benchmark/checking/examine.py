@@ -1,5 +1,6 @@
 """From what the user names to a report for each plugin."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,8 +41,11 @@ class Examination:
 
 def examine(asked: Examination) -> Iterator[Report]:
     subjects = [_as_file(subject) for subject in asked.subjects]
+    here = [] if subjects or asked.plugins else _plugin_files_here()
     given = [x for x in (*subjects, asked.dataset, asked.backbone) if x and not isinstance(x, str)]
-    catalog = Catalog([*load_registry(asked.registry).plugins, *asked.plugins, *given], quiet=True)
+    catalog = Catalog(
+        [*load_registry(asked.registry).plugins, *asked.plugins, *here, *given], quiet=True
+    )
     found = [item for subject in subjects for item in _meant(subject, catalog)]
     if not subjects:
         found = list(_meant(None, catalog))
@@ -86,6 +90,11 @@ def _report(component: Component, ground: Ground) -> Report:
     except MissingData as error:
         report.add("not-checked", str(error), "Get the files, and check again.")
     return report
+
+
+def _plugin_files_here() -> list[Path]:
+    hook = re.compile(rb"^@(\w+\.)?hookimpl\s+def bench_", re.MULTILINE)
+    return [f for f in sorted(Path().glob("*.py")) if f.is_file() and hook.search(f.read_bytes())]
 
 
 def _as_file(subject: str | Extra) -> str | Extra:

@@ -17,7 +17,7 @@ from benchmark.data.loading import Loaded, Pixels
 from benchmark.data.styles import channels_in
 from benchmark.planning.catalog import Catalog
 from benchmark.planning.components import Component
-from benchmark.planning.datasets import load_dataset
+from benchmark.planning.datasets import Shelf
 from benchmark.planning.stages import StagePlanner, blaming
 from benchmark.training.network import Shape, measure, new_encoder
 from benchmark.training.seeding import generator
@@ -36,12 +36,14 @@ class Ground:
     data_dir: Path | None
     scratch: Path
 
-    def load(self) -> tuple[Loaded, Pixels]:
-        return load_dataset(self.dataset, self.catalog, self.data_dir, self.scratch)
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(self.catalog, self.data_dir, self.scratch)
 
     @cached_property
     def loaded(self) -> tuple[Loaded, Pixels]:
-        return self.load()
+        data = self.shelf.load(self.dataset)
+        return data, self.shelf.pixels[data]
 
     @property
     def data(self) -> Loaded:

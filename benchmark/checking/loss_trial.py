@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmark.api.hierarchy import Hierarchy
-from benchmark.api.loss import Batch, Loss, Task
+from benchmark.api.loss import Batch, Loss, Objective, Task
 from benchmark.checking.devices import PretendDevice
 from benchmark.checking.ground import Ground
 from benchmark.planning.components import Component
@@ -35,13 +35,16 @@ class Step:
 
 
 class LossTrial:
-    def __init__(self, loss: Component, ground: Ground, tree: Hierarchy | None = None) -> None:
+    def __init__(self, loss: Component, ground: Ground, phase: int, tree: Hierarchy | None) -> None:
+        self.phase = phase
         self.ground, train = ground, ground.data.splits.train
         self.task = Task(tree or train.hierarchy, ground.shape.feature_dim, train.class_counts)
         with RandomStream("check", "build"):
             self.head = ground.backbone.build().head(self.task.feature_dim, self.task.num_classes)
             self.term: Loss = loss.build(self.task).train()
             self.term.check()
+            own = self.term.new_classifier() if isinstance(self.term, Objective) else None
+            self.head = self.head if own is None else own
 
     def fit_inputs(self) -> tuple[Tensor, Tensor]:
         labels = self.ground.data.splits.train.labels.clone()
@@ -57,15 +60,16 @@ class LossTrial:
         """Real images and labels, with random features. The logits are made when it is run."""
         sample = self.ground.sample
         rows = torch.randperm(len(sample), generator=generator("check", number))
-        rows = rows[: size or self.ground.batch_size]
+        rows = rows[: size or self.ground.batch_size].repeat(self.term.views)
         features = self._features(number, len(rows))
         inputs = (sample.labels[rows], self.ground.images[rows], sample.rows[rows])
-        return Batch(features, torch.empty(0), *inputs, torch.tensor(progress), self.head)
+        moment = (torch.tensor(progress), self.head, self.term.views, self.phase)
+        return Batch(features, torch.empty(0), *inputs, *moment)
 
     def inputs(self, batch: Batch, logit_scale: float = 1) -> Batch:
         """What `forward` gets."""
         assert batch.images is not None
-        images = self.term.transform(batch.images, batch.labels)
+        images = self.term.transform_images(batch.images, batch.labels)
         features = batch.features.requires_grad_().clone()
         logits = self.head(features) * logit_scale
         return replace(batch, features=features, logits=logits, images=images)

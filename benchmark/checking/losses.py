@@ -31,9 +31,17 @@ class LossChecks:
     def __init__(self, loss: Component, ground: Ground, inspector: Inspector) -> None:
         self.loss, self.ground, self.inspector = loss, ground, inspector
         self.report, self.trying = inspector.report, inspector.trying
+        self.misspelled = len(self.report.findings)
         _ = ground.images  # What is wrong with the data or the backbone is not the loss's fault.
 
     def run(self) -> None:
+        self.phase, self.phases = 0, 1
+        while self.phase < self.phases and not self.report.findings[self.misspelled :]:
+            self.report.remarks.clear()
+            self._check_phase()
+            self.phase += 1
+
+    def _check_phase(self) -> None:
         works = False
         with self.trying(f"With {self.ground}", may_skip=True):
             works = self._first_steps()
@@ -59,13 +67,14 @@ class LossChecks:
                 self._speed()
 
     def _built(self, tree: Hierarchy | None = None) -> LossTrial:
-        return LossTrial(self.loss, self.ground, tree)
+        return LossTrial(self.loss, self.ground, self.phase, tree)
 
     def _new(self, tree: Hierarchy | None = None) -> LossTrial:
         return self._built(tree).fitted()
 
     def _first_steps(self) -> bool:
         trial = self._new()
+        self.phases = len(trial.term.phases) if isinstance(trial.term, Objective) else 1
         if trial.term.fit_at is None and type(trial.term).fit is not Loss.fit:
             fix = "Set `fit_at` on the class, to the share of the run at which to call it."
             self.report.add("misspelled-hook", "fit() is never called.", fix)
@@ -108,6 +117,7 @@ class LossChecks:
             if not steps[-1].finite:
                 situation = f"At progress {progress}, with features of size {scale}"
                 self.report.add("not-finite", f"{situation}, it is NaN or infinite.", FINITE_FIX)
+        classifies = isinstance(trial.term, Objective) and self.phase == self.phases - 1
         if not any(step.features.any() for step in steps):
             self.report.add(
                 "no-gradient",
@@ -115,7 +125,7 @@ class LossChecks:
                 "Compute it from batch.features or batch.logits with no detach(), item(), "
                 "no_grad, argmax or torch.tensor() on the way.",
             )
-        elif isinstance(trial.term, Objective) and not any(step.head.any() for step in steps):
+        elif classifies and not any(step.head.any() for step in steps):
             self.report.add(
                 "no-gradient",
                 "No gradient reaches the head, so accuracies would be at chance.",
@@ -165,7 +175,7 @@ class LossChecks:
 
         def step() -> None:
             assert batch.images is not None
-            trial.term.transform(batch.images, batch.labels)
+            trial.term.transform_images(batch.images, batch.labels)
             if (value := trial.term(batch)).requires_grad:
                 value.backward()
 

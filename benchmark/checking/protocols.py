@@ -72,7 +72,10 @@ class ProtocolChecks:
         planner = StagePlanner(ground.catalog, may_download=True)
         name = RowName(dataset="", backbone="", loss="", protocol="")
         pretrained = planner.pretrained(ground.backbone)
-        return Row(name, ground.dataset, *parts, planner.plan(*parts), pretrained).cell(0)
+        stages, other = planner.plan(*parts), ground.shelf.other(ground.dataset, self.protocol)
+        if other:
+            Prepared(self.place.results.cache, other, ground.shelf.pixels[other])
+        return Row(name, ground.dataset, *parts, stages, pretrained, other).cell(0)
 
     def _measure(self, cell: Cell) -> tuple[Sequence[Score], set[int]]:
         """The scores, and the rows of the images that were encoded for them."""
@@ -87,7 +90,7 @@ class _Watched(Model):
         self._model, self._rows = model, rows
 
     def features(self, images: ImageSet) -> Tensor:
-        self._rows.update(images.rows.tolist())
+        self._rows.update([] if images.outside else images.rows.tolist())
         return self._model.features(images)
 
     def logits(self, features: Tensor) -> Tensor:

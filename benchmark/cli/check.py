@@ -23,7 +23,8 @@ from benchmark.cli.shared import (
 def check_command(names: tuple[str, ...], settings: tuple[str, ...], **options: Any) -> None:
     """Find a plugin's faults in seconds, on the CPU.
 
-    NAME is a spec or a plugin file. With none, all plugins that are not built in are checked.
+    NAME is a spec or a plugin file. With none, it checks the plugin files in this folder and all
+    other plugins that are not built in.
     The dataset and backbone are those of the built-in quick suite, unless you give others.
     """
     from benchmark.checking.examine import Examination, examine

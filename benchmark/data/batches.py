@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmark.api.dataset import Domain
+from benchmark.api.dataset import Dataset, Domain
 from benchmark.data import crops
 from benchmark.data.cache import Prepared
 from benchmark.data.image_files import aspects_path
@@ -35,7 +35,9 @@ class ImageFeed:
         side: int,
         device: torch.device,
         statistics: Statistics | None = None,
+        channels: int | None = None,
     ) -> None:
+        self.channels = channels
         self.dataset, self.side, self.device = prepared.dataset, side, device
         self.path = prepared.path(domain, side)
         self.resident = _resident(self.path, device)
@@ -44,10 +46,9 @@ class ImageFeed:
         self.crop = self.dataset.crop if plain else None
         if self.crop:
             self.aspects = torch.from_numpy(np.fromfile(aspects_path(self.path), np.float32))
-        # A backdrop voids the dataset's own statistics, and left uncentered it can kill a LeNet.
-        own = (self.dataset.mean, self.dataset.std) if plain else ([0.5], [0.5])
+        self.statistics = statistics or statistics_of(self.dataset, domain)
         self.mean, self.std = (
-            torch.tensor(values).float().view(-1, 1, 1).to(device) for values in statistics or own
+            torch.tensor(values).float().view(-1, 1, 1).to(device) for values in self.statistics
         )
 
     def batches(
@@ -55,6 +56,8 @@ class ImageFeed:
     ) -> Iterator[Tensor]:
         """Normalized float batches of the images at `rows`, in that order, channels last."""
         for images in self.pictures(rows, size, augment_with):
+            if self.channels and self.channels != images.shape[1]:
+                images = images.mean(1, keepdim=True).expand(-1, self.channels, -1, -1)
             yield (images - self.mean).div_(self.std)
 
     def pictures(
@@ -98,6 +101,11 @@ class ImageFeed:
             return pixels
         with torch.cuda.device(self.device):  # A new thread would start on GPU 0.
             return pixels.pin_memory()
+
+
+def statistics_of(dataset: Dataset, domain: Domain) -> Statistics:
+    """A backdrop voids the dataset's own, and left uncentered it can kill a LeNet."""
+    return (dataset.mean, dataset.std) if domain == "plain" else ([0.5], [0.5])
 
 
 def sample_feed(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from benchmark.planning.catalog import Catalog
@@ -18,7 +19,7 @@ class Choice:
     terms: tuple[Component, ...]
     recipe: Mapping[str, Any]
     fingerprint: str = ""
-    """A dataset's, once it is loaded."""
+    """Of the data or weights that it reads, once they are loaded."""
 
     @property
     def component(self) -> Component:
@@ -60,7 +61,7 @@ def distinct(choices: Iterable[Choice]) -> list[Choice]:
 
 def _root_name(choice: Choice) -> str | None:
     root = choice.component.values.get("root") if choice.fingerprint else None
-    return root.name if root and root.name.isprintable() else None
+    return root.name if isinstance(root, Path) and root.name.isprintable() else None
 
 
 def _label(entry: Entry, spec: str, variants: int) -> str:

@@ -41,6 +41,8 @@ class Row:
     stages: Sequence[PlannedStage]
     pretrained: str | None
     """The hash of the weights that the backbone starts from."""
+    other: Loaded | None
+    """The protocol's second dataset."""
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -49,7 +51,14 @@ class Row:
             f"{part.plugin.kind.name} {part.plugin.name}": part.code for part in self.components
         }
         weights = {"pretrained weights": self.pretrained} if self.pretrained else {}
-        return {"data": self.data.fingerprint, "core": str(CORE_VERSION), **code, **weights}
+        other = {"the other dataset": self.other.fingerprint} if self.other else {}
+        return {
+            "data": self.data.fingerprint,
+            "core": str(CORE_VERSION),
+            **code,
+            **weights,
+            **other,
+        }
 
     def config(self, seed: int) -> dict[str, Any]:
         return {

@@ -34,7 +34,11 @@ class Component:
 
     def build(self, *leading: Any) -> Any:
         core = [option.name for option in CORE_OPTIONS.get(self.plugin.kind.axis, ())]
-        own = {name: value for name, value in self.values.items() if name not in core}
+        own = {
+            name: value.spec if isinstance(value, Component) else value
+            for name, value in self.values.items()
+            if name not in core
+        }
         built = self.plugin.cls(*leading, **copy.deepcopy(own))
         if _config(self.plugin, self.values) != self.config:
             raise InputError(f"a file that {self.spec} reads has changed since the run began")
@@ -114,7 +118,7 @@ def component_of(catalog: Catalog, axis: str, term: specs.Term, folder: Path) ->
         for name in term.arguments:
             if name not in options:
                 raise unknown("option", name, options)
-        values = {name: _value(option, term, folder) for name, option in options.items()}
+        values = {name: _value(option, term, folder, catalog) for name, option in options.items()}
     except InputError as error:
         raise InputError(f"{plugin.kind.name} {plugin.name}: {error}") from None
     config = _config(plugin, values)
@@ -132,7 +136,13 @@ def component_of(catalog: Catalog, axis: str, term: specs.Term, folder: Path) ->
     return Component(plugin, values, config, asked, spec, catalog.code_digest(plugin))
 
 
-def _value(option: Option, term: specs.Term, folder: Path) -> Any:
+def _value(option: Option, term: specs.Term, folder: Path, catalog: Catalog) -> Any:
+    if option.names_a_dataset and (given := term.arguments.get(option.name)) is not None:
+        text = specs.format_value(given) if not isinstance(given, str) else given
+        named = [(given,)] if isinstance(given, specs.Term) else specs.parse(text)
+        if [len(terms) for terms in named] != [1]:
+            raise InputError(f"{option.name} must name one dataset, not {text}")
+        return component_of(catalog, "datasets", named[0][0], folder)
     if option.name in term.arguments:
         return option.coerce(term.arguments[option.name], folder)
     if option.default is REQUIRED:
@@ -157,6 +167,8 @@ def _config(plugin: Plugin, values: dict[str, Any]) -> dict[str, Any]:
 def as_json(value: Any, by_content: bool = True) -> Any:
     if isinstance(value, Path):
         return f"sha256:{content_digest(value)}" if by_content else value.name
+    if isinstance(value, Component):
+        return value.config if by_content else specs.parse(value.spec)[0][0]
     if isinstance(value, Enum):
         return as_json(value.value, by_content)
     if isinstance(value, tuple | list | set | frozenset):

@@ -11,8 +11,10 @@ from typing import Any
 
 from pydantic import ConfigDict, NonNegativeFloat, PositiveInt, TypeAdapter, ValidationError
 
+from benchmark.api.protocol import DatasetSpec
 from benchmark.errors import InputError
 from benchmark.planning.plugin import Plugin
+from benchmark.planning.specs import Term, format_value
 from benchmark.planning.validation import bad_value
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -29,6 +31,8 @@ class Option:
 
     def coerce(self, value: Any, folder: Path) -> Any:
         """`value` as the option's type, with its paths made absolute from `folder`."""
+        if isinstance(value, Term):
+            raise InputError(f"{self.name} takes a plain value, not {format_value(value)}")
         try:
             coerced = self._adapter.validate_python(value)
         except ValidationError as error:
@@ -41,6 +45,10 @@ class Option:
         if takes_paths and isinstance(coerced, str) and (folder / coerced).exists():
             coerced = Path(coerced)  # `str | Path` must be keyed by content too.
         return self._located(coerced, folder)
+
+    @property
+    def names_a_dataset(self) -> bool:
+        return DatasetSpec in (self.annotation, *typing.get_args(self.annotation))
 
     @cached_property
     def coerced_default(self) -> Any:

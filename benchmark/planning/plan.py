@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,11 +10,11 @@ from typing import Any
 
 from benchmark.data.loading import Loaded, Pixels
 from benchmark.errors import InputError, MissingData, Skip
-from benchmark.planning.axes import choices_of, distinct
+from benchmark.planning.axes import Choice, choices_of, distinct
 from benchmark.planning.catalog import Catalog, Extra, Failure
 from benchmark.planning.cells import Cell, Row
-from benchmark.planning.components import needs_arguments, spec_of
-from benchmark.planning.datasets import load_dataset
+from benchmark.planning.components import Component, needs_arguments, spec_of
+from benchmark.planning.datasets import Shelf
 from benchmark.planning.plugin import Plugin
 from benchmark.planning.registry import AXES, Entry, Registry, Suite, checked_recipe, load_registry
 from benchmark.planning.stages import StagePlanner
@@ -41,9 +41,9 @@ class Request:
 class Plan:
     name: str
     catalog: Catalog
+    pixels: dict[Loaded, Pixels]
     rows: dict[RowName, list[Cell]] = field(default_factory=dict)
     skipped: dict[RowName, str] = field(default_factory=dict)
-    pixels: dict[Loaded, Pixels] = field(default_factory=dict)
     missing_data: list[str] = field(default_factory=list)
 
 
@@ -56,43 +56,46 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     ]
     catalog = Catalog([*registry.plugins, *request.plugins, *classes])
     suite = _suite(request, registry, catalog)
-    datasets, backbones, *others = (
+    datasets, backbones, losses, protocols = (
         choices_of(catalog, axis, suite.axes[axis], registry.baseline) for axis in AXES
     )
-    cells = suite.seeds * math.prod(map(len, (datasets, backbones, *others)))
+    cells = suite.seeds * math.prod(map(len, (datasets, backbones, losses, protocols)))
     if cells > MOST_CELLS:
         raise InputError(f"the grid has {cells:,} cells; the limit is {MOST_CELLS:,}")
 
-    plan, planner = Plan(suite.name, catalog), StagePlanner(catalog, may_download=not dry_run)
-    loaded, usable = {}, []
-    for choice in backbones:
-        with _noting_what_is_missing(plan, dry_run):
-            planner.pretrained(choice.component)
-            usable.append(choice)
-    for choice in datasets:
-        with _noting_what_is_missing(plan, dry_run):
-            data, pixels = load_dataset(
-                choice.component, catalog, request.data_dir, scratch, dry_run
-            )
-            plan.pixels[data] = pixels
-            loaded[replace(choice, fingerprint=data.fingerprint)] = data
-    by_identity = {choice.identity: data for choice, data in loaded.items()}
-    for choices in itertools.product(*map(distinct, (loaded, usable, *others))):
+    shelf = Shelf(catalog, request.data_dir, scratch, dry_run)
+    plan, planner = Plan(suite.name, catalog, shelf.pixels), StagePlanner(catalog, not dry_run)
+
+    def at_hand(choices: list[Choice], fingerprint: Callable[[Component], str]) -> list[Choice]:
+        found = []
+        for choice in choices:
+            with _noting_what_is_missing(plan, dry_run):
+                found.append(replace(choice, fingerprint=fingerprint(choice.component)))
+        return distinct(found)
+
+    backbones = at_hand(backbones, lambda part: planner.pretrained(part) or "")
+    datasets = at_hand(datasets, lambda part: shelf.load(part).fingerprint)
+    protocols = at_hand(
+        protocols, lambda part: "".join(d.fingerprint for d in shelf.named_by(part))
+    )
+    for choices in itertools.product(datasets, backbones, distinct(losses), protocols):
         dataset, backbone, loss, protocol = choices
         name = RowName(
             dataset=dataset.label, backbone=backbone.label, loss=loss.label, protocol=protocol.label
         )
-        data = by_identity[dataset.identity]
+        data = shelf.load(dataset.component)
         recipe = data.splits.dataset.recipe
         for update in (suite.recipe, *(choice.recipe for choice in choices), overrides):
             recipe = recipe.model_copy(update=update)
         parts = (data, backbone.component, loss.terms, protocol.component, recipe)
-        try:
-            pretrained = planner.pretrained(backbone.component)
-            row = Row(name, dataset.component, *parts, planner.plan(*parts), pretrained)
-            plan.rows[name] = [row.cell(seed) for seed in range(suite.seeds)]
-        except Skip as skip:
-            plan.rows[name], plan.skipped[name] = [], str(skip)
+        with _noting_what_is_missing(plan, dry_run):
+            try:
+                stages, pretrained = planner.plan(*parts), planner.pretrained(backbone.component)
+                other = shelf.other(dataset.component, protocol.component)
+                row = Row(name, dataset.component, *parts, stages, pretrained, other)
+                plan.rows[name] = [row.cell(seed) for seed in range(suite.seeds)]
+            except Skip as skip:
+                plan.rows[name], plan.skipped[name] = [], str(skip)
     return plan
 
 
@@ -142,4 +145,5 @@ def _noting_what_is_missing(plan: Plan, dry_run: bool) -> Iterator[None]:
     except MissingData as error:
         if not dry_run:
             raise
-        plan.missing_data.append(str(error))
+        if str(error) not in plan.missing_data:
+            plan.missing_data.append(str(error))

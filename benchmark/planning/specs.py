@@ -72,6 +72,8 @@ def format_value(value: Any) -> str:
     if isinstance(value, list | tuple):
         listed = ", ".join(map(format_value, value))
         return listed if len(value) == 1 else f"({listed})"
+    if isinstance(value, Term):
+        return format_term(value.name, value.arguments)
     if isinstance(value, str):
         if re.fullmatch(_WORD, value) and value.lower() != "none":
             return value
@@ -133,6 +135,10 @@ def _value(node: ast.expr, text: str) -> Any:
             return value
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
             return -number
+        case ast.Call():
+            name, arguments = _call(node, text)
+            if all(len(choices) == 1 for choices in arguments.values()):
+                return Term(name, {option: only for option, (only,) in arguments.items()})
         case ast.Tuple(items):
             return tuple(_value(item, text) for item in items)
     raise _unreadable(text, "a value is a number, a word, quoted text or a tuple of those")

@@ -1,13 +1,14 @@
 """Asks the plugins of a row what it needs, so that wrong input shows before any training."""
 
 import copy
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from benchmark.api.images import ImageSet
-from benchmark.api.loss import Objective
+from benchmark.api.loss import Objective, Phase
 from benchmark.api.protocol import Metric, Protocol, Stage
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import Loaded, selection_digest
@@ -17,9 +18,9 @@ from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import PlannedStage
 from benchmark.planning.components import Component
 from benchmark.store.keys import content_digest
+from benchmark.training.job import task_of
 from benchmark.training.network import Shape, measure
 from benchmark.training.seeding import RandomStream
-from benchmark.training.train import task_of
 
 
 @contextmanager
@@ -107,13 +108,29 @@ class StagePlanner:
             return measure(component.build(), channels, side)
 
     def _ask_loss(self, component: Component, images: ImageSet, feature_dim: int) -> None:
-        with blaming(component, self.catalog):
+        with _naming_skips(component), blaming(component, self.catalog):
             term = component.build(task_of(images, feature_dim))
+            if not isinstance(term.views, int) or term.views < 1:
+                raise InputError("`views` must be a whole number from 1")
+            phases = term.phases if isinstance(term, Objective) else [Phase(1)]
+            if not phases or not all(isinstance(p, Phase) and p.share > 0 for p in phases):
+                raise InputError("`phases` must list at least one Phase, each with a share above 0")
+            if not isinstance(term, Objective) and hasattr(type(term), "phases"):
+                raise InputError("only an objective may set `phases`")
             if term.fit_at != component.plugin.cls.fit_at:  # type: ignore[attr-defined]
                 raise InputError("`fit_at` must be set on the class")
             if _waits(component) and (isinstance(term, Objective) or not 0 <= term.fit_at < 1):
                 raise InputError("only a regularizer may set `fit_at`, from 0 to below 1")
             term.check()
+
+
+@contextmanager
+def _naming_skips(component: Component) -> Iterator[None]:
+    """The tree's own reasons say "it needs"."""
+    try:
+        yield
+    except Skip as skip:
+        raise Skip(re.sub("^it ", f"{component.plugin.name} ", str(skip))) from None
 
 
 def _waits(term: Component) -> bool:

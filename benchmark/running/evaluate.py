@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from torch import Tensor
 
@@ -23,8 +24,15 @@ class CellContext(Context):
     def __init__(self, cell: Cell, stages: Sequence[Stage], place: Workplace) -> None:
         self._row, self.stages, self.device = cell.row, stages, place.device
         self.data, self.seed = cell.row.data.splits, cell.seed
-        self.models = [TrainingModel.load(training, place) for training in cell.trainings]
+        self.models = models = [TrainingModel.load(training, place) for training in cell.trainings]
         self.notes = list(cell.row.data.notes)
+        if other := cell.row.other:
+            splits = other.splits
+            train, test = (replace(images, outside=True) for images in (splits.train, splits.test))
+            self.other = replace(splits, train=train, test=test)
+            self.notes += (f"The other dataset: {note}" for note in other.notes)
+            for model in models:
+                model.outside = other
         if cell.row.pretrained:
             self.note(
                 "Starts from pretrained weights, which may have seen these classes or images."

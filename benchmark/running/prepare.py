@@ -35,7 +35,8 @@ def prepare_for(cells: Iterable[Cell], pixels: Mapping[Loaded, Pixels], cache: P
     wanted: dict[Loaded, dict[tuple[Domain, int], None]] = defaultdict(dict)
     for row in dict.fromkeys(cell.row for cell in cells):
         domains = [stage.images.domain for stage in row.stages] or [row.data.splits.test.domain]
-        wanted[row.data] |= dict.fromkeys((domain, row.recipe.image_size) for domain in domains)
+        for data in filter(None, (row.data, row.other)):
+            wanted[data] |= dict.fromkeys((domain, row.recipe.image_size) for domain in domains)
     problems = []
     for data, looks in wanted.items():
         try:

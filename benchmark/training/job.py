@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from benchmark.api.images import ImageSet
+from benchmark.api.loss import Objective, Task
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import Loaded
 from benchmark.planning.components import Component
@@ -14,6 +15,10 @@ from benchmark.training.network import Shape
 
 # Below this many multiplications a step, threads and bfloat16 cost more than they give.
 HEAVY_STEP = 5e8
+
+
+def task_of(images: ImageSet, feature_dim: int) -> Task:
+    return Task(images.hierarchy, feature_dim, images.class_counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,12 @@ class Training:
     @property
     def components(self) -> list[Component]:
         return [self.dataset, self.backbone, *self.loss]
+
+    @property
+    def classifier_from(self) -> Component | None:
+        """The objective, if it may bring its own head."""
+        brings = getattr(self.loss[0].plugin.cls, "new_classifier", None)
+        return None if brings is Objective.new_classifier else self.loss[0]
 
     @property
     def stage_number(self) -> int:

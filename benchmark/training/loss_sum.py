@@ -1,11 +1,14 @@
 """A whole loss: the weighted sum of its terms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
-from benchmark.api.loss import Batch, Loss
+from benchmark.api.loss import Batch, Loss, Objective, Phase
+
+ONE_FOR_EACH_IMAGE = ("features", "logits", "labels", "images", "indices")
 
 
 class LossSum(nn.Module):
@@ -16,30 +19,39 @@ class LossSum(nn.Module):
         self.weighted = list(terms)
         self.terms = nn.ModuleList(term for _, _, term in terms)
         self.active = [term.fit_at is None for _, _, term in terms]
+        self.views = max(term.views for _, _, term in terms)
+        self.transforms = any(
+            type(term).transform_images is not Loss.transform_images for _, _, term in terms
+        )
+
+    @property
+    def phases(self) -> Sequence[Phase]:
+        return self._objective.phases
+
+    def new_classifier(self) -> nn.Module | None:
+        return self._objective.new_classifier()
 
     def forward(self, batch: Batch) -> Tensor:
         values = []
-        for (name, weight, term), active in zip(self.weighted, self.active, strict=True):
-            if active:
-                value = term(batch)
-                if not isinstance(value, Tensor) or value.ndim:
-                    got = list(value.shape) if isinstance(value, Tensor) else type(value).__name__
-                    raise TypeError(f"the loss {name} must return a scalar tensor, not {got}")
-                values.append(value if weight == 1 else weight * value)
+        for name, weight, term in self._in_play(batch.phase):
+            value = term(_first_views(batch, term.views))
+            if not isinstance(value, Tensor) or value.ndim:
+                got = list(value.shape) if isinstance(value, Tensor) else type(value).__name__
+                raise TypeError(f"the loss {name} must return a scalar tensor, not {got}")
+            values.append(value if weight == 1 else weight * value)
         return sum(values[1:], values[0])
 
-    def transform(self, images: Tensor, labels: Tensor) -> Tensor:
+    def transform_images(
+        self, images: Tensor, labels: Tensor, views: int = 1, phase: int = 0
+    ) -> Tensor:
         """The images for the encoder. Call it before each `forward`."""
-        for (name, _, term), active in zip(self.weighted, self.active, strict=True):
-            if active:
-                before, images = images, term.transform(images, labels)
-                if not isinstance(images, Tensor) or len(images) != len(before):
-                    raise TypeError(f"{name}.transform must return one image for each label")
+        for name, _, term in self._in_play(phase):
+            rows = len(labels) // views * min(views, term.views)
+            changed = term.transform_images(images[:rows], labels[:rows])
+            if not isinstance(changed, Tensor) or len(changed) != rows:
+                raise TypeError(f"{name}.transform_images must return one image for each label")
+            images = changed if rows == len(labels) else torch.cat([changed, images[rows:]])
         return images
-
-    @property
-    def transforms(self) -> bool:
-        return any(type(term).transform is not Loss.transform for _, _, term in self.weighted)
 
     def next_fit(self) -> float | None:
         """The share of the run at which the next inactive term wants to be fitted."""
@@ -67,3 +79,25 @@ class LossSum(nn.Module):
 
     def _waiting(self) -> list[tuple[int, Loss]]:
         return [(i, term) for i, (_, _, term) in enumerate(self.weighted) if not self.active[i]]
+
+    @property
+    def _objective(self) -> Objective:
+        return next(term for term in self.terms if isinstance(term, Objective))
+
+    def _in_play(self, phase: int) -> list[tuple[str, float, Loss]]:
+        regularized = self.phases[phase].regularized
+        terms = [
+            entry
+            for entry, active in zip(self.weighted, self.active, strict=True)
+            if active and (regularized or isinstance(entry[2], Objective))
+        ]
+        return [entry for entry in terms if entry[2].alone] or terms
+
+
+def _first_views(batch: Batch, views: int) -> Batch:
+    if batch.views <= views:
+        return batch
+    rows = len(batch.labels) // batch.views * views
+    given = {name: getattr(batch, name) for name in ONE_FOR_EACH_IMAGE}
+    cut = {name: value[:rows] for name, value in given.items() if value is not None}
+    return replace(batch, views=views, **cut)

@@ -8,12 +8,13 @@ from torch import Tensor
 
 from benchmark.api.images import ImageSet
 from benchmark.api.protocol import Model
-from benchmark.data.batches import ImageFeed
+from benchmark.data.batches import ImageFeed, statistics_of
 from benchmark.data.cache import Prepared
+from benchmark.data.loading import Loaded
 from benchmark.store.results import Results
 from benchmark.training import portable
 from benchmark.training.hardware import choose_precision
-from benchmark.training.job import Training
+from benchmark.training.job import Training, task_of
 from benchmark.training.loop import Diverged
 from benchmark.training.network import Network, new_encoder
 from benchmark.training.seeding import RandomStream
@@ -34,12 +35,16 @@ class TrainingModel(Model):
 
     def __init__(self, training: Training, place: Workplace) -> None:
         self.training, self.place = training, place
+        self.outside: Loaded | None = None
         self.precision = choose_precision(training.recipe.precision, place.device, training.heavy)
         shape, side = training.shape, training.recipe.image_size
         with RandomStream(training.seed, training.stage_number, "weights"):
             backbone = training.backbone.build()
             encoder = new_encoder(backbone, shape.channels, side)
-            head = backbone.head(shape.feature_dim, training.images.hierarchy.num_classes)
+            objective, task = training.classifier_from, task_of(training.images, shape.feature_dim)
+            head = objective.build(task).new_classifier() if objective else None
+            if head is None:
+                head = backbone.head(task.feature_dim, task.num_classes)
         self.network = Network(encoder, head, shape, self.precision).to(place.device)
 
     @classmethod
@@ -51,26 +56,23 @@ class TrainingModel(Model):
         return model
 
     def save(self) -> None:
-        training, backbone = self.training, self.training.backbone
-        feed = self.feed(training.images)
-        blueprint = portable.Blueprint(
-            backbone=backbone.plugin.name,
-            package=backbone.plugin.package if backbone.plugin.version else None,
-            options=backbone.config["options"],
-            code=backbone.code,
-            channels=training.shape.channels,
-            image_size=training.recipe.image_size,
-            feature_dim=training.shape.feature_dim,
-            classes=training.images.hierarchy.class_names,
-            mean=feed.mean.flatten().tolist(),
-            std=feed.std.flatten().tolist(),
-        )
-        portable.save(self.network, blueprint, self.place.results.weights_path(training.key))
+        path = self.place.results.weights_path(self.training.key)
+        portable.save(self.network, self.training, self.feed(self.training.images).statistics, path)
 
     def feed(self, images: ImageSet) -> ImageFeed:
-        prepared = Prepared(self.place.results.cache, self.training.data)
-        side, normalization = self.training.recipe.image_size, self.training.shape.normalization
-        return ImageFeed(prepared, images.domain, side, self.place.device, normalization)
+        """Another dataset's images are normalized as this training's are."""
+        training, data, statistics = (
+            self.training,
+            self.training.data,
+            self.training.shape.normalization,
+        )
+        if images.outside:
+            assert self.outside
+            data = self.outside
+            statistics = statistics or statistics_of(training.data.splits.dataset, images.domain)
+        prepared, side = Prepared(self.place.results.cache, data), training.recipe.image_size
+        channels = training.shape.channels if images.outside else None
+        return ImageFeed(prepared, images.domain, side, self.place.device, statistics, channels)
 
     @torch.no_grad()
     def features(self, images: ImageSet) -> Tensor:

@@ -4,18 +4,18 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from statistics import fmean
 
 import torch
 from torch import Tensor, nn
 
-from benchmark.api.images import ImageSet
-from benchmark.api.loss import Batch, Task
+from benchmark.api.loss import Batch
 from benchmark.store.keys import content_digest
 from benchmark.store.records import TrainingRecord
 from benchmark.training.hardware import device_name
-from benchmark.training.job import Training
-from benchmark.training.loop import descend, epoch_order
+from benchmark.training.job import Training, task_of
+from benchmark.training.loop import descend, epoch_order, steps_of_phases
 from benchmark.training.loss_sum import LossSum
 from benchmark.training.model import TrainingModel, Workplace
 from benchmark.training.seeding import RandomStream, generator
@@ -27,7 +27,11 @@ def train(training: Training, place: Workplace, on_progress: Callable[[float], N
     trainer = _Trainer(training, place, on_progress)
     with RandomStream(training.seed, training.stage_number, "network", device=place.device):
         curve = descend(
-            trainer.parameters, training.recipe, trainer.steps_per_epoch, trainer.losses_of_epoch
+            trainer.parameters,
+            training.recipe,
+            trainer.steps_per_epoch,
+            trainer.losses_of_epoch,
+            trainer.phases,
         )
     trainer.model.save()
 
@@ -38,7 +42,7 @@ def train(training: Training, place: Workplace, on_progress: Callable[[float], N
             key=training.key,
             weights=content_digest(results.weights_path(training.key)),
             after=earlier,
-            epochs=training.recipe.epochs,
+            epochs=len(curve),
             seconds=round(time.perf_counter() - started, 3),
             device=device_name(place.device),
             precision=trainer.model.precision,
@@ -47,10 +51,6 @@ def train(training: Training, place: Workplace, on_progress: Callable[[float], N
             logged={name: fmean(values) for name, values in trainer.logged.items() if values},
         )
     )
-
-
-def task_of(images: ImageSet, feature_dim: int) -> Task:
-    return Task(images.hierarchy, feature_dim, images.class_counts)
 
 
 class _Trainer:
@@ -76,33 +76,33 @@ class _Trainer:
             self.model.network.head = earlier.network.head
             self._fit_waiting_terms(earlier, before=1.0)
         self.parameters = self._trainable()
+        epochs = training.recipe.epochs
+        self.phases = steps_of_phases(self.loss.phases, epochs, self.steps_per_epoch)
 
         self.feed = self.model.feed(training.images)
         self.shuffler = generator(*stream, "order")
-        augmenter = generator(*stream, "augmentation", device=self.device)
-        self.augmenter = augmenter if training.recipe.augment else None
+        names = ["augmentation", *(f"view {view}" for view in range(1, self.loss.views))]
+        self.augmenters = [
+            generator(*stream, name, device=self.device) if training.recipe.augment else None
+            for name in names
+        ]
 
     def losses_of_epoch(self, epoch: int) -> Iterator[Tensor]:
-        images, network = self.training.images, self.model.network
-        size, steps = self.training.batch_size, self.training.steps
+        images, size, steps = self.training.images, self.training.batch_size, self.phases[-1].stop
         order = epoch_order(len(images), self.training.recipe, self.shuffler)
         logged = defaultdict(list)
         numbers = range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch)
-        for step, pictures, labels, indices, progress in zip(
+        for step, labels, indices, progress, *views in zip(
             numbers,
-            self.feed.batches(images.rows[order], size, self.augmenter),
             images.labels[order].to(self.device).split(size),
             order.to(self.device).split(size),
             (torch.tensor(numbers) / steps).to(self.device),
+            *(self.feed.batches(images.rows[order], size, each) for each in self.augmenters),
             strict=True,
         ):
             self._fit_waiting_terms(self.model, before=(step + 1) / steps)
-            if self.loss.transforms:
-                with self.loss_stream:
-                    pictures = self.loss.transform(pictures, labels)
-            features = network(pictures)
-            logits = network.head(features)
-            batch = Batch(features, logits, labels, pictures, indices, progress, network.head)
+            phase = next(number for number, some in enumerate(self.phases) if step in some)
+            batch = self._batch(views, labels, indices, progress, phase)
             with self.loss_stream:
                 value = self.loss(batch)
             yield value
@@ -118,6 +118,24 @@ class _Trainer:
                 "Make it in the constructor; set its values later with `.data.copy_()`"
             )
 
+    def _batch(
+        self, views: list[Tensor], labels: Tensor, indices: Tensor, progress: Tensor, phase: int
+    ) -> Batch:
+        network, count = self.model.network, len(views)
+        images, labels, indices = map(_joined, (views, [labels] * count, [indices] * count))
+        if self.loss.transforms:
+            with self.loss_stream:
+                images = self.loss.transform_images(images, labels, count, phase)
+        # Each view has its own pass, so that the first gets the statistics and the dropout that
+        # it would get alone.
+        features, logits = [], []
+        for number, view in enumerate(images.chunk(count)):
+            with self.loss_stream if number else nullcontext():
+                features.append(network(view))
+                logits.append(network.head(features[-1]))
+        outputs = _joined(features), _joined(logits)
+        return Batch(*outputs, labels, images, indices, progress, network.head, count, phase)
+
     def _trainable(self) -> list[nn.Parameter]:
         parameters = [*self.model.network.parameters(), *self.loss.parameters()]
         return [parameter for parameter in dict.fromkeys(parameters) if parameter.requires_grad]
@@ -129,3 +147,7 @@ class _Trainer:
             with self.loss_stream:
                 features = model.features(images).to(self.device)
                 self.loss.fit(features, images.labels.to(self.device), before)
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts)

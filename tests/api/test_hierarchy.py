@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 
 from benchmark import Hierarchy, InputError, Skip
-from generated import path_length, trees
+from generated import common_height, path_length, trees
 
 PATHS = [["animal", "dog", "pug"], ["animal", "dog", "collie"], ["animal", "trout"], ["rock"]]
 
@@ -54,3 +54,10 @@ def test_a_level_that_the_tree_lacks_skips_but_a_misspelled_one_is_an_error():
 def test_bad_trees_are_refused(paths, message):
     with pytest.raises(InputError, match=message):
         Hierarchy.from_paths(paths)
+
+
+@given(trees())
+def test_common_heights_are_those_of_a_search(tree):
+    expected = [[common_height(tree, one, other) for other in tree.paths] for one in tree.paths]
+    assert tree.common_heights().tolist() == expected
+    assert tree.depths().tolist() == list(map(len, tree.paths))

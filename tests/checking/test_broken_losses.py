@@ -158,7 +158,11 @@ BROKEN = {
         loss(lambda s, b, z: z.sum() * torch.tensor([2.0], device=z.device)[0], graph_safe=True),
         *("not-graph-safe", "copies values"),
     ),
-    "tranform": (loss(tranform=lambda s, x, y: x), "misspelled-hook", "`transform`"),
+    "tranform_images": (
+        loss(tranform_images=lambda s, x, y: x),
+        "misspelled-hook",
+        "`transform_images`",
+    ),
     "graphsafe": (loss(graphsafe=True), "misspelled-hook", "`graph_safe`"),
     "fit with no fit_at": (loss(fit=fits), "misspelled-hook", "never called"),
 }
@@ -190,7 +194,7 @@ SOUND = {
     ),
     "an index on the CPU": (loss(lambda s, b, z: (z * z[torch.randperm(len(z))]).sum()), "no"),
     "a helper named like a hook": (
-        loss(lambda s, b, z: s.transforms(z), transforms=lambda s, z: z.sum()),
+        loss(lambda s, b, z: s.transform_image(z), transform_image=lambda s, z: z.sum()),
         "yes",
     ),
 }

@@ -20,7 +20,7 @@ def test_new_plugins_pass_their_checks_and_join_the_suite(bench, write):
     write("registry.toml", SMALL)
     assert to_do(bench("run")) == (2, 2)
     bench("new loss mine")
-    assert "loss mine (mine.py): ok" in bench("check mine").stdout
+    assert "loss mine (mine.py): ok" in bench("check").stdout
     assert to_do(bench("run --plugin mine.py")) == (1, 1)
     assert [name[2] for name in records()] == ["erm", "cpcc", "mine"]
     assert len(records(suite="small")) == 2

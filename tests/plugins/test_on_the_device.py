@@ -42,8 +42,11 @@ def test_losses(spec, size):
     loss.to("meta")
     features = torch.empty(size, 6, device="meta", requires_grad=True)
     logits = torch.empty(size, 12, device="meta", requires_grad=True)
+    labels = torch.empty(size, dtype=torch.long, device="meta")
+    head = (loss.new_classifier() or torch.nn.Linear(6, 12)).to("meta").requires_grad_(False)
     with MetaTrace():
-        loss(Batch(features, logits, torch.empty(size, dtype=torch.long, device="meta"))).backward()
+        for phase in range(len(loss.phases)):
+            loss(Batch(features, logits, labels, head=head, phase=phase)).backward()
     assert logits.grad.shape == logits.shape
 
 

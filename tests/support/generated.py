@@ -1,11 +1,13 @@
 """Generated trees and batches, and slow, obvious versions of what the losses build on."""
 
+import os
 from dataclasses import dataclass
 
 import torch
+from hypothesis import reject
 from hypothesis import strategies as st
 
-from benchmark import Batch, Hierarchy, make_loss
+from benchmark import Batch, Hierarchy, Skip, make_loss
 
 
 @st.composite
@@ -23,11 +25,25 @@ class Case:
     labels: list[int]
 
     def loss(self, spec):
-        loss = make_loss(spec, hierarchy=self.tree, feature_dim=self.features.shape[1])
+        try:
+            loss = make_loss(spec, hierarchy=self.tree, feature_dim=self.features.shape[1])
+        except Skip:
+            reject()
         return loss.to(self.features.dtype)
 
-    def batch(self):
-        return Batch(self.features, self.logits, torch.tensor(self.labels))
+    def batch(self, **more):
+        return Batch(self.features, self.logits, torch.tensor(self.labels), **more)
+
+    def head_for(self, loss):
+        own = loss.new_classifier() or torch.nn.Linear(
+            self.features.shape[1], self.tree.num_classes
+        )
+        return own.to(self.features.dtype)
+
+    def nodes_at(self, depth):
+        """For each class, the number of its node there."""
+        nodes = [path[:depth] for path in self.tree.paths]
+        return [list(dict.fromkeys(nodes)).index(node) for node in nodes]
 
     def cross_entropy(self):
         log_p = self.logits.log_softmax(1)
@@ -66,3 +82,15 @@ def cases(draw, dtype=torch.float64):
 def path_length(one, other):
     nodes = [{path[: depth + 1] for depth in range(len(path))} for path in (one, other)]
     return len(nodes[0] ^ nodes[1])
+
+
+def common_height(tree, one, other):
+    common = tuple(os.path.commonprefix([one, other]))  # noqa: RUF071
+    return max(len(path) for path in tree.paths if path[: len(common)] == common) - len(common)
+
+
+def pearson_term(distances, in_tree):
+    """1 where the correlation is undefined."""
+    if len(set(in_tree)) < 2:
+        return 1
+    return 1 - torch.stack([torch.stack(distances), torch.tensor(in_tree)]).corrcoef()[0, 1]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import safetensors.torch
 
+from benchmark.planning.catalog import Catalog
 from benchmark.planning.plan import Request, make_plan
 
 TOYS = Path(__file__).with_name("toys.py")
@@ -31,6 +32,10 @@ PENALTY = """
     def bench_losses():
         return {"penalty": Penalty}
 """
+
+
+def built_in(axis):
+    return [plugin.name for plugin in Catalog().of_kind(axis) if plugin.package == "latentbench"]
 
 
 def records(results="results", suite="adhoc"):

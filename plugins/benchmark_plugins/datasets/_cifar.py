@@ -4,6 +4,7 @@ import hashlib
 import io
 import pickle
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -81,9 +82,19 @@ class Cifar(Dataset):
         train = folder.folder("train")
         return bool(
             all(folder.file(self.pickles[split][0]) for split in SPLITS)
-            or all(folder.file(parquet_name(split)) for split in SPLITS)
+            or all(self._is_own_parquet(folder.file(parquet_name(split))) for split in SPLITS)
             or (train and folder.folder("test") and train.folder(self.hierarchy.class_names[0]))
         )
+
+    def _is_own_parquet(self, file: File | None) -> bool:
+        """Both sets' files have the same names. A damaged one is reported when it is read."""
+        if file is None:
+            return False
+        import pyarrow.parquet
+
+        with suppress(pyarrow.ArrowException, OSError):
+            return self.label in pyarrow.parquet.read_schema(io.BytesIO(file.read())).names
+        return True
 
     def _read(self, folder: Folder, split: str, files: Files, survey: Survey) -> Part:
         if folder.file(self.pickles[split][0]):

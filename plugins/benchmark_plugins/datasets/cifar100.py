@@ -55,6 +55,7 @@ class Cifar100(Cifar):
     pickles = {"train": ["train"], "test": ["test"]}  # noqa: RUF012
     label = "fine_label"
     known_copies = 10
+    outliers = "cifar10"
     sources = (
         {
             HUB + parquet_name("train"): (

@@ -8,13 +8,15 @@ class Contract(Regularizer):
 
     With two domains it is fitted on the first encoder and constrains the second. With one it
     is fitted half-way and constrains the rest of the training, which extends the study.
+    With `alone=true` it is then the only term: the study's "contract only".
     """
 
     graph_safe = True
     fit_at = 0.5
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, alone: bool = False) -> None:
         super().__init__()
+        self.alone = alone
         self.contract = LinearContract(task.feature_dim)
 
     def fit(self, features: Tensor, labels: Tensor) -> None:

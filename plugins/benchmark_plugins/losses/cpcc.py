@@ -10,12 +10,13 @@ from benchmark import (
     Task,
     class_means,
     hookimpl,
-    masked_pearson,
     pairwise_distances,
+    tree_correlation,
     unit_rows,
 )
 
 BALL_MARGIN = 1e-5
+DIFFERENCES_AT_ONCE = 1 << 24
 
 
 class Cpcc(Regularizer):
@@ -44,13 +45,14 @@ class Cpcc(Regularizer):
 
     def forward(self, batch: Batch) -> Tensor:
         means, classes, present = class_means(batch.features, batch.labels, len(self.path_lengths))
-        pairs = (present[:, None] & present).triu(1)
         in_tree = self.path_lengths[classes[:, None], classes]
-        return 1 - masked_pearson(self._distances(means), in_tree, pairs)
+        return 1 - tree_correlation(self._distances(means), in_tree, present)
 
     def _distances(self, means: Tensor) -> Tensor:
         if self.metric == "l1":
-            return torch.cdist(means, means, p=1)
+            # On CUDA, cdist's backward pass holds every difference at once.
+            parts = means.split(max(1, DIFFERENCES_AT_ONCE // means.numel()))
+            return torch.cat([torch.cdist(part, means, p=1) for part in parts])
         if self.metric == "l2":
             return pairwise_distances(means)
         # Every mean lies at radius r, where arcosh(1 + 2d² / (1 - r²)²) = 2 arsinh(d / (1 - r²)).

@@ -2,7 +2,7 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from benchmark import Batch, Objective, Skip, Task, hookimpl
+from benchmark import Batch, Objective, Skip, Task, ancestor_log_probabilities, hookimpl
 
 
 class Hxe(Objective):
@@ -30,8 +30,7 @@ class Hxe(Objective):
 
     def forward(self, batch: Batch) -> Tensor:
         logits = batch.logits
-        below = self.ancestors[:, batch.labels, None] == self.ancestors[:, None]
-        log_mass = logits.where(below, -torch.inf).logsumexp(2)
+        log_mass = ancestor_log_probabilities(logits, batch.labels, self.ancestors)
         # A shallow leaf repeats itself at the levels that it lacks, where it adds log 1.
         surprise = (log_mass[:-1] - log_mass[1:]).mean(1)
         depths = torch.arange(1, len(log_mass), device=logits.device, dtype=logits.dtype)

@@ -8,8 +8,9 @@ from benchmark import (
     Hierarchy,
     ImageSet,
     class_means,
-    masked_pearson,
     pairwise_distances,
+    sum_by_node,
+    tree_correlation,
 )
 
 DISTANCES_AT_ONCE = 1 << 21
@@ -25,8 +26,7 @@ def accuracy(logits: Tensor, labels: Tensor) -> float:
 
 def level_accuracy(logits: Tensor, nodes: Tensor, true_nodes: Tensor) -> float:
     """Accuracy of probabilities summed by node. `nodes` gives the node of each logit."""
-    summed = torch.zeros(len(logits), int(nodes.max()) + 1).index_add(1, nodes, logits.softmax(1))
-    return accuracy(summed, true_nodes)
+    return accuracy(sum_by_node(logits.softmax(1), nodes, int(nodes.max()) + 1), true_nodes)
 
 
 def geometry(features: Tensor, labels: Tensor, tree: Hierarchy) -> dict[str, float]:
@@ -36,7 +36,7 @@ def geometry(features: Tensor, labels: Tensor, tree: Hierarchy) -> dict[str, flo
     pairs = (present[:, None] & present).triu(1)
     in_tree = tree.path_lengths()[classes[:, None], classes]
     if len(in_tree[pairs].unique()) > 1:
-        scores["cpcc"] = float(masked_pearson(pairwise_distances(means), in_tree, pairs))
+        scores["cpcc"] = float(tree_correlation(pairwise_distances(means), in_tree, present))
     if tree.has_level("coarse"):
         _, groups = tree.level_map("coarse")[labels].unique(return_inverse=True)
         if 1 < int(groups.max()) + 1 < len(groups):

@@ -20,3 +20,13 @@ def test_is_inactive_until_fitted_and_then_the_mean_violation(case):
     expected = case.cross_entropy() + 2 * contract(case.features).mean()
     case.assert_agree(restored(case.batch()), expected)
     assert not list(loss.parameters())
+
+
+@given(cases())
+def test_alone_it_is_the_only_term_once_it_is_fitted(case):
+    loss, together = (case.loss(f"cpcc+contract(alone={alone})") for alone in (True, False))
+    unfitted = together(case.batch())
+    case.assert_agree(loss(case.batch()), unfitted)
+    for each in (loss, together):
+        each.fit(EARLIER, torch.zeros(50, dtype=torch.long))
+    case.assert_agree(loss(case.batch()), together(case.batch()) - unfitted)

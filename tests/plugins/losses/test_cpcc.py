@@ -64,3 +64,24 @@ def test_siblings_that_coincide_are_a_perfect_fit(metric):
     value, gradient = term_and_gradient(features, [0, 1, 2, 3], metric)
     assert value == pytest.approx(0, abs=1e-6)
     assert gradient.abs().max() < 1e-5
+
+
+@given(cases())
+def test_l1_in_parts_is_the_same(case):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("benchmark_plugins.losses.cpcc.DIFFERENCES_AT_ONCE", 20)
+        fast = case.loss("cpcc(metric=l1)")(case.batch())
+    case.assert_agree(fast, case.cross_entropy() + slow_cpcc(case, "l1"))
+
+
+def test_levels_choose_the_path_lengths():
+    paths = [[i // 4, i // 2, i] for i in range(8)]
+    features = torch.randn(8, 3, generator=torch.Generator().manual_seed(0)).double()
+
+    def value(spec, paths):
+        case = Case(Hierarchy.from_paths(paths), features, torch.zeros(8, 8).double(), range(8))
+        return case.loss(spec)(case.batch()).item()
+
+    assert value("cpcc(levels=level2)", paths) == value("cpcc", [path[1:] for path in paths])
+    assert value("cpcc(levels=coarse)", paths) == value("cpcc", [path[::2] for path in paths])
+    assert value("cpcc(levels=(coarse, level2))", paths) == value("cpcc", paths)
