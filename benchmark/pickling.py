@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 
-_CACHED = type(lru_cache(int))
+CACHED = type(lru_cache(int))
 
 
 def pickled(item: object, by_value: Collection[str] = ()) -> bytes:
@@ -31,10 +31,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     by_value: Collection[str]
 
     def reducer_override(self, item: object) -> Any:
-        # Any function that says both `torch` and `classes` drags in the odd module torch.classes.
-        if isinstance(item, ModuleType) and type(item) is not ModuleType:
+        # A module always goes by name. Left to itself, cloudpickle also fails on torch.classes.
+        if isinstance(item, ModuleType) and item.__name__ != "__main__":
             return import_module, (item.__name__,)
-        if isinstance(item, _CACHED) and item.__module__ in self.by_value:
+        if isinstance(item, CACHED) and item.__module__ in self.by_value:
             return _cached, (item.__wrapped__, item.cache_parameters())
         return super().reducer_override(item)
 

@@ -1,17 +1,20 @@
 """Writes the files that `bench new` and `bench init` start a user with."""
 
 import re
+import sys
 from collections.abc import Mapping
 from importlib import resources
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from benchmark.errors import InputError
-
-KINDS = ("loss", "dataset", "backbone", "protocol")
+from benchmark.planning.specs import plain_name
 
 
 def new_file(kind: str, name: str, folder: Path) -> Path:
     path = folder / f"{_module(name)}.py"
+    if path.stem in {*sys.stdlib_module_names, "benchmark", "numpy", "torch"}:
+        raise InputError(f"{path} would hide the module {path.stem} from Python. Pick another name")
     _write(path, {path: _filled(f"{kind}.py", name)})
     return path
 
@@ -38,6 +41,8 @@ def _module(name: str) -> str:
         raise InputError(
             f"{name!r} can't name a plugin. Start with a letter, and use letters, digits, _ and -"
         )
+    if any(plain_name(entry.name) == plain_name(name) for entry in entry_points(group="benchmark")):
+        raise InputError(f"an installed plugin is named {name}. Pick another name")
     return name.replace("-", "_")
 
 

@@ -15,7 +15,7 @@ from runs import stored_trainings
 from toys import Patterns, Viewing
 
 CELL = """
-import dataclasses, functools, re
+import dataclasses, functools, pathlib, re
 import numpy as np
 import torch
 from benchmark import Regularizer, unit_rows
@@ -34,7 +34,18 @@ def scaled_by(factor):
     return lambda value: value * factor
 
 def size(features, dim=1, *, keep=False):
-    return features.pow(Settings().power).sum(dim, keep) * one()
+    return features.clamp(min=-9).pow(Settings().power).sum(dim, keep) * one()
+
+class Times:
+    def __init__(self, factor, function):
+        functools.update_wrapper(self, function)
+        self.factor = factor
+
+    def __call__(self, *arguments):
+        return self.factor * self.__wrapped__(*arguments)
+
+size, FILE = Times(1, size), pathlib.Path("file.txt")
+FILE.write_text("one.txt")
 
 class Base(Regularizer):
     shift = np.zeros(3)
@@ -53,6 +64,7 @@ class MyLoss(Base):
 
     def __init__(self, task, gain: float = 1.5):
         super().__init__()
+        self.file = FILE
         self.gain = gain + len([name for name in NAMES if re.match("c", name)])
 
     def forward(self, batch):
@@ -91,6 +103,9 @@ def test_every_edit_of_a_notebooks_class_gives_it_a_new_key(notebook):
         *(("dim=1", "dim=0"), ("keep=False", "keep=True"), ("return 0", "return 5")),
         *(("values.mean", "values.sum"), ("1.5", "2.5"), ('"b"', '"c"'), ("np.zeros", "np.ones")),
         ("class Base", "TABLE[5000] = 1\nclass Base"),
+        ("clamp(min=", "clamp(max="),
+        ("Times(1,", "Times(7,"),
+        ("one.txt", "two.txt"),
         ("SCALE * self", "SCALE + self"),
     ]
     keys = {key_of(notebook(CELL.replace(*change)).MyLoss) for change in [("", ""), *edits]}
@@ -116,7 +131,7 @@ def test_a_class_runs_beside_specs_is_reused_and_reruns_once_edited(notebook):
 
 
 def test_a_script_needs_no_main_guard_and_follows_its_helpers_and_patches(write):
-    write("helper.py", "def size(features): return features.square().mean()")
+    write("helper.py", "SCALE = 1\ndef size(features): return SCALE * features.square().mean()")
     write(
         "mine.py",
         """
@@ -148,13 +163,17 @@ def test_a_script_needs_no_main_guard_and_follows_its_helpers_and_patches(write)
         Mine.scale = 0
         erm_and_mine()
         Mine.scale = 1
+        import helper
+        helper.SCALE = 0
+        erm_and_mine()
+        helper.SCALE = 1
         pathlib.Path("helper.py").write_text("def size(features): return 0 * features.sum()")
         erm_and_mine()
     """
     done = subprocess.run(
         [sys.executable, write("script.py", script)], capture_output=True, text=True, check=True
     )
-    assert re.findall(r"same: (\w+)", done.stdout) == ["False", "True", "True"]
+    assert re.findall(r"same: (\w+)", done.stdout) == ["False", "True", "True", "True"]
     assert "calls averaged 2 in" in done.stdout
 
 

@@ -1,7 +1,10 @@
 """The checks of a dataset."""
 
+import random
+from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 import torch
 
 from benchmark.api.dataset import Dataset
@@ -78,9 +81,13 @@ class DatasetChecks:
     def _augmentation(self, feed: ImageFeed) -> None:
         (picture,) = feed.pictures(torch.arange(1), 1)
 
-        def augmented(seed: int, global_seed: int = 0) -> torch.Tensor:
-            with RandomStream("check", global_seed):
-                return feed.dataset.augment(picture.repeat(COPIES, 1, 1, 1), generator(seed))
+        def augmented(seed: int) -> torch.Tensor:
+            return feed.dataset.augment(picture.repeat(COPIES, 1, 1, 1), generator(seed))
+
+        def global_draws_after(work: Callable[[], object]) -> list[float]:
+            with RandomStream("check"):
+                work()
+                return [float(torch.rand(())), np.random.rand(), random.random()]
 
         batch, wanted = augmented(0), (COPIES, *picture.shape[1:])
         if getattr(batch, "shape", None) != wanted or batch.dtype != picture.dtype:
@@ -89,7 +96,9 @@ class DatasetChecks:
             return
         if not batch.isfinite().all():
             self.report.add("not-finite", "augment() gives NaN or infinity.", "Guard divisions.")
-        elif not batch.equal(augmented(0, global_seed=1)):
+        elif not batch.equal(augmented(0)) or global_draws_after(
+            lambda: None
+        ) != global_draws_after(lambda: augmented(0)):
             self.report.add(
                 "not-repeatable",
                 "augment() draws from elsewhere than its generator, so losses see other batches.",

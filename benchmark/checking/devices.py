@@ -1,6 +1,7 @@
 """Stand-ins for a GPU, which show on any machine what would go wrong on one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -35,11 +36,14 @@ class PretendDevice(TorchFunctionMode):
             self.put(tensor)
 
     def put(self, tensor: Tensor) -> None:
-        if tensor.layout == torch.strided:
+        with suppress(NotImplementedError):
             self._storages[tensor.untyped_storage()._cdata] = tensor.untyped_storage()
 
     def holds(self, tensor: Tensor) -> bool:
-        return tensor.layout != torch.strided or tensor.untyped_storage()._cdata in self._storages
+        """A tensor with no storage, as in `vmap`, gets the benefit of the doubt."""
+        with suppress(NotImplementedError):
+            return tensor.untyped_storage()._cdata in self._storages
+        return True
 
     def __torch_function__(
         self,

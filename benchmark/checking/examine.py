@@ -22,6 +22,7 @@ from benchmark.planning.catalog import Catalog, Extra, Failure
 from benchmark.planning.components import Component, component_of, needs_arguments, resolve, spec_of
 from benchmark.planning.plugin import KINDS, BadHook, Plugin
 from benchmark.planning.registry import built_in_registry, checked_recipe, load_registry
+from benchmark.planning.specs import plain_name
 from benchmark.training.seeding import RandomStream
 
 OWN_PACKAGE = "latentbench"
@@ -121,13 +122,15 @@ def _meant(subject: str | Extra | None, catalog: Catalog) -> Iterator[Component 
 def _named(term: specs.Term, catalog: Catalog) -> Iterator[Component | Report]:
     """A name that nothing offers may be that of a file here, as `bench new` writes it."""
     file = Path(f"{term.name.replace('-', '_')}.py")
-    if not any(catalog.matches(axis, term.name) for axis in KINDS) and file.is_file():
+    if file in _plugin_files_here() or (
+        file.is_file() and not any(catalog.matches(axis, term.name) for axis in KINDS)
+    ):
         catalog.add_file(file)
     axes = [axis for axis in KINDS if catalog.matches(axis, term.name)]
-    if not axes and not catalog.failures:
+    broken = [f for f in catalog.failures if plain_name(term.name) in plain_name(f.source)]
+    if not axes and not broken:
         raise catalog.unknown("plugin", term.name, map(catalog.shortest_name, catalog.plugins))
-    if not axes:
-        yield from map(_unloadable, catalog.failures)
+    yield from map(_unloadable, [] if axes else broken)
     yield from (component_of(catalog, axis, term, Path()) for axis in axes)
 
 

@@ -1,21 +1,23 @@
 """The checks of a loss."""
 
 import copy
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
-from torch import Tensor
 
 from benchmark.api.hierarchy import Hierarchy
 from benchmark.api.loss import Batch, Loss, Objective
 from benchmark.checking import fast_path
 from benchmark.checking.ground import Ground, seconds_of
-from benchmark.checking.loss_trial import LossTrial, changed, tensors_of
+from benchmark.checking.loss_trial import LossTrial, Moment, changed
 from benchmark.checking.report import Inspector
 from benchmark.planning.components import Component
 
 DEEP = 6
+MOMENTS = (0.0, 0.3, 0.99, 0.7)
+HARMLESS_TO_TIMING = ("not-finite", "lost-state", "no-gradient")
 FINITE_FIX = (
     "Guard each division, root, logarithm and mean of nothing: use clamp_min, logsumexp and "
     "masks, and mask before the operation as well as after. benchmark's class_means, "
@@ -31,72 +33,61 @@ class LossChecks:
     def __init__(self, loss: Component, ground: Ground, inspector: Inspector) -> None:
         self.loss, self.ground, self.inspector = loss, ground, inspector
         self.report, self.trying = inspector.report, inspector.trying
-        self.misspelled = len(self.report.findings)
+        self.moment: Moment = (0, MOMENTS[0])
         _ = ground.images  # What is wrong with the data or the backbone is not the loss's fault.
 
     def run(self) -> None:
-        self.phase, self.phases = 0, 1
-        while self.phase < self.phases and not self.report.findings[self.misspelled :]:
-            self.report.remarks.clear()
-            self._check_phase()
-            self.phase += 1
-
-    def _check_phase(self) -> None:
-        works = False
+        phases, known = 0, len(self.report.findings)
         with self.trying(f"With {self.ground}", may_skip=True):
-            works = self._first_steps()
-        if not works:
-            if not self.report.findings:
-                self.report.add("not-checked", "Nothing was checked.", "Pick other data with -d.")
-            return
-        sound = len(self.report.findings)
-        for situation, check in (
-            ("Early or late in a training", self._gradient),
-            ("On a GPU", lambda: self._built().uploads_on_a_device()),
-            ("When it is built again", self._state),
-        ):
-            with self.trying(situation):
-                check()
-        self._degenerate_batches()
-        for name, tree in _trees(self.ground.data.splits.hierarchy.num_classes):
-            with self.trying(f"On {name}", may_skip=True):
-                trial = self._new(tree).warmed()
-                self._finite(trial, trial.batch(0), f"On {name}")
-        if all(f.code not in ("raises", "on-cpu") for f in self.report.findings[sound:]):
+            phases = self._phases()
+        if not phases and len(self.report.findings) == known:
+            self.report.add("not-checked", "Nothing was checked.", "Pick other data with -d.")
+        known = len(self.report.findings)
+        for self.moment in itertools.product(range(phases), MOMENTS):
+            last = self.moment == (phases - 1, MOMENTS[-1])
+            if not self._ordinary_steps():
+                return
+            with self.trying("On a GPU"):
+                self._built().uploads_on_a_device()
+            with self.trying("When it is built again"):
+                self._state()
+            self._degenerate_batches()
+            if self.moment[1] == MOMENTS[-1]:
+                with self.trying("Early or late in a training"):
+                    self._gradient(classifies=last)
+                self._trees(quietly=not last)
+        if phases and all(f.code in HARMLESS_TO_TIMING for f in self.report.findings[known:]):
             with self.trying("When it is timed"):
                 self._speed()
 
     def _built(self, tree: Hierarchy | None = None) -> LossTrial:
-        return LossTrial(self.loss, self.ground, self.phase, tree)
+        return LossTrial(self.loss, self.ground, self.moment, tree)
 
     def _new(self, tree: Hierarchy | None = None) -> LossTrial:
         return self._built(tree).fitted()
 
-    def _first_steps(self) -> bool:
-        trial = self._new()
-        self.phases = len(trial.term.phases) if isinstance(trial.term, Objective) else 1
-        if trial.term.fit_at is None and type(trial.term).fit is not Loss.fit:
+    def _phases(self) -> int:
+        term = self._built().term
+        if term.fit_at is None and type(term).fit is not Loss.fit:
             fix = "Set `fit_at` on the class, to the share of the run at which to call it."
             self.report.add("misspelled-hook", "fit() is never called.", fix)
-        original, batch = trial.batch(0), trial.inputs(trial.batch(0))
-        before = {name: part.detach().clone() for name, part in tensors_of(batch).items()}
-        before |= {"labels": original.labels}
-        value = trial.term(batch)
-        edited = [name for name, old in before.items() if not old.equal(getattr(batch, name))]
-        if edited:
-            self.report.add(
-                "in-place",
-                f"It changes batch.{edited[0]} in place, which the other terms then get.",
-                "Write x = x / y for x /= y, avoid methods that end in _, or clone() first.",
-            )
-        if not isinstance(value, Tensor) or value.ndim:
-            got = list(value.shape) if isinstance(value, Tensor) else type(value).__name__
-            fix = "Reduce it with .mean(), and leave out .item(). Report parts with self.log()."
-            self.report.add("not-scalar", f"forward() returns {got}, not a scalar tensor.", fix)
-            return False
-        if edited:
-            return False
-        return self._finite(self._new().warmed(), trial.batch(0), "On an ordinary batch")
+        return len(term.phases) if isinstance(term, Objective) else 1
+
+    def _ordinary_steps(self) -> bool:
+        situation = f"On an ordinary batch at progress {self.moment[1]}"
+        with self.trying(situation):
+            trial = self._new().warmed()
+            return self._finite(trial, trial.batch(0), situation)
+        return False
+
+    def _trees(self, quietly: bool) -> None:
+        remarks = len(self.report.remarks)
+        for name, tree in _odd_trees(self.ground.data.splits.hierarchy.num_classes):
+            with self.trying(f"On {name}", may_skip=True):
+                trial = self._new(tree).warmed()
+                self._finite(trial, trial.batch(0), f"On {name}")
+        if quietly:
+            del self.report.remarks[remarks:]
 
     def _finite(self, trial: LossTrial, batch: Batch, situation: str, scale: float = 1) -> bool:
         step = trial.step(batch, scale)
@@ -108,7 +99,7 @@ class LossChecks:
         self.report.add("not-finite", f"{situation}, {part} is NaN or infinite.", FINITE_FIX)
         return False
 
-    def _gradient(self) -> None:
+    def _gradient(self, classifies: bool) -> None:
         """A weight may ramp up or down, and a margin may hold at one scale."""
         trial, steps = self._new(), []
         for number, (progress, scale) in enumerate([(0, 1), (0.3, 1), (0.6, 0.02), (0.99, 20)]):
@@ -117,15 +108,15 @@ class LossChecks:
             if not steps[-1].finite:
                 situation = f"At progress {progress}, with features of size {scale}"
                 self.report.add("not-finite", f"{situation}, it is NaN or infinite.", FINITE_FIX)
-        classifies = isinstance(trial.term, Objective) and self.phase == self.phases - 1
-        if not any(step.features.any() for step in steps):
+        is_objective, to_head = isinstance(trial.term, Objective), any(s.head.any() for s in steps)
+        if not any(step.features.any() for step in steps) and (is_objective or not to_head):
             self.report.add(
                 "no-gradient",
                 "No gradient reaches the features, so it does not train the encoder.",
                 "Compute it from batch.features or batch.logits with no detach(), item(), "
-                "no_grad, argmax or torch.tensor() on the way.",
+                "no_grad, argmax or torch.tensor() on the way. Time a warm-up by batch.progress.",
             )
-        elif classifies and not any(step.head.any() for step in steps):
+        elif is_objective and classifies and not to_head:
             self.report.add(
                 "no-gradient",
                 "No gradient reaches the head, so accuracies would be at chance.",
@@ -167,21 +158,15 @@ class LossChecks:
 
     def _speed(self) -> None:
         trial = self._new().warmed()
-        batch = trial.inputs(trial.batch(0))
-        features, logits = (
-            part.detach().requires_grad_() for part in (batch.features, batch.logits)
-        )
-        batch = replace(batch, features=features, logits=logits)
+        batch = trial.batch(0)
 
         def step() -> None:
-            assert batch.images is not None
-            trial.term.transform_images(batch.images, batch.labels)
-            if (value := trial.term(batch)).requires_grad:
+            if (value := trial.term(trial.inputs(batch))).requires_grad:
                 value.backward()
 
         seconds = seconds_of(step)
         self.report.remarks.append(
-            f"Cost: {1000 * seconds:.2f} ms a step on one CPU thread, which is "
+            f"Cost: {1000 * seconds:.2f} ms a step with the head, on one CPU thread: "
             f"{seconds / self.ground.step_seconds:.0%} of a step of {self.ground}."
         )
         obstacle = fast_path.obstacle(self._built, self.inspector.describe)
@@ -219,7 +204,7 @@ def _degenerate(batch: Batch, change: str, trial: LossTrial) -> Batch:
     return replace(batch, **changes.get(change, {}))  # type: ignore[arg-type]
 
 
-def _trees(classes: int) -> Iterator[tuple[str, Hierarchy]]:
+def _odd_trees(classes: int) -> Iterator[tuple[str, Hierarchy]]:
     yield "a flat tree", Hierarchy.from_paths([f"c{index}"] for index in range(classes))
     branches = [f"{index % 2}{index:0{DEEP}b}"[: index % DEEP] for index in range(classes)]
     paths = ([*branch, f"c{index}"] for index, branch in enumerate(branches))

@@ -58,7 +58,8 @@ class ProtocolChecks:
 
         trained = {row for stage in cell.row.stages for row in stage.images.rows.tolist()}
         leaked = measured & trained & set(data.splits.test.rows.tolist())
-        if leaked or set() < measured <= trained:
+        # A statistic of the training features may be what it is after; an accuracy is not.
+        if leaked or (set() < measured <= trained and any(score.percent for score in scores)):
             self.report.add(
                 "overlap",
                 f"It scores {len(leaked or measured):,} images that it has trained on.",

@@ -10,15 +10,30 @@ from benchmark.errors import InputError, MissingData, Skip
 
 FIX_BY_MESSAGE = {
     "backward through the graph a second time": "Call .detach() on what you keep between steps.",
+    "modified by an inplace operation": "Compute with a clone() of what you update in this step.",
+    "before Module.__init__": "Start the constructor with super().__init__().",
+    "attribute '_backward_hooks'": "Start the constructor with super().__init__().",
+    "forward() missing": "Write forward(self, batch), and use batch.logits and batch.labels.",
+    "unknown metric": "Return the names that `metrics` declares.",
+    "shape '[]' is invalid": "Give log() one number, such as a mean.",
     "CUDA": "Take the device from an input, as in device=batch.features.device.",
 }
-GENERAL_FIX = "Handle this case. If the plugin means nothing there, raise Skip when it is set up."
+GENERAL_FIX = "Mend that line. Only where the plugin would mean nothing, raise Skip instead."
 
 
 @dataclass(frozen=True)
 class Finding:
     code: str
     """The kind of fault, such as `no-gradient`."""
+    problem: str
+    fix: str
+
+
+@dataclass
+class Fault(Exception):
+    """A finding that ends the check that met it."""
+
+    code: str
     problem: str
     fix: str
 
@@ -57,12 +72,14 @@ class Inspector:
             yield
         except MissingData:
             raise
+        except Fault as fault:
+            self.report.add(fault.code, f"{situation}, {fault.problem}", fault.fix)
         except LeftOnTheCpu as error:
             self.report.add(
                 "on-cpu",
-                f"On a GPU it would fail: {self.describe(error).partition(': ')[2]}",
+                f"With its inputs on a simulated GPU, {self.describe(error).partition(': ')[2]}",
                 "Keep tensors with register_buffer, and modules in nn.ModuleList, so that they "
-                "move. Make new tensors with device= set to an input's device.",
+                "move. Give new tensors an input's .device, and don't ask whether there is CUDA.",
             )
         except Exception as error:
             if may_skip and isinstance(error, Skip):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from benchmark.scaffold import KINDS, new_file, new_package
+KINDS = ("loss", "dataset", "backbone", "protocol")
 
 
 @click.command("new")
@@ -11,6 +11,8 @@ from benchmark.scaffold import KINDS, new_file, new_package
 @click.option("--package", is_flag=True, help="Write an installable package, with a test.")
 def new_command(kind: str, name: str, package: bool) -> None:
     """Write a working plugin to start from, as NAME.py or the folder NAME."""
+    from benchmark.scaffold import new_file, new_package
+
     if package:
         path = new_package(kind, name, Path())
         steps = [f"pip install -e ./{path}", f"bench check {name}"]

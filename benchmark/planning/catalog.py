@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmark.api import hooks
 from benchmark.errors import InputError, describe, unknown
 from benchmark.pickling import pickled
-from benchmark.planning.live_code import LiveCode
+from benchmark.planning.live_code import LiveCode, settings_of
 from benchmark.planning.plugin import KINDS, Plugin, of_class, offered_by
 from benchmark.planning.snapshot import Snapshot
 from benchmark.planning.sources import Sources
@@ -46,6 +46,8 @@ class Catalog:
         self.sources = Sources()
         self.live_lines: dict[str, list[str]] = {}
         """The text behind the given classes, by file name."""
+        self.live_settings: dict[str, bytes] = {}
+        """For each given class, the pickled data of its helper modules."""
         self._by_value = {"__main__"}
         self._digests: dict[Plugin, str] = {}
 
@@ -104,7 +106,11 @@ class Catalog:
             self._digests[plugin] = self.sources.code_digest(plugin.cls, plugin.provider)
         elif plugin not in self._digests:
             live = LiveCode(plugin.cls, self._by_value)
-            self._digests[plugin] = digest([live.digest, self.sources.modules_digest(live.modules)])
+            helpers = self.sources.helpers(live.modules)
+            settings = settings_of(filter(self.sources.is_users, helpers))
+            parts = [live.digest, LiveCode(settings, self._by_value).digest]
+            self._digests[plugin] = digest([parts, self.sources.essences(helpers)])
+            self.live_settings[plugin.full_name] = self.pickled(settings)
             self.live_lines |= live.lines
         return self._digests[plugin]
 
@@ -135,7 +141,9 @@ class Catalog:
         if path in self.of_extra:
             return
         if not path.is_file():
-            raise InputError(f"there is no plugin file {path}")
+            meant = Path(f"{path}.py")
+            hint = f". Did you mean {meant}?" if meant.is_file() else ""
+            raise InputError(f"there is no plugin file {path}{hint}")
         if not any(isinstance(extra, Path) for extra in self.of_extra):
             Snapshot(self.sources.local).install()
         offered = None

@@ -5,17 +5,20 @@ import dis
 import hashlib
 import linecache
 import sys
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from importlib.util import resolve_name
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import torch
 
-from benchmark.store.keys import digest
+from benchmark.pickling import CACHED, pickled
+from benchmark.store.keys import content_digest, digest
 
 # What Python and pickling write into a class, and what only describes it.
 BOOKKEEPING = (
@@ -84,7 +87,8 @@ class LiveCode:
         for name in value.__qualname__.split("."):
             found = getattr(found, name, None)
         built_in = value.__module__ == "builtins"
-        return built_in or (found is value and value.__module__ not in self._by_value)
+        sent = any(f"{value.__module__}.".startswith(f"{name}.") for name in self._by_value)
+        return built_in or (found is value and not sent)
 
     def _function(self, function: FunctionType) -> list[Any]:
         names: set[str] = set()
@@ -103,7 +107,7 @@ class LiveCode:
         self.lines[code.co_filename] = linecache.getlines(code.co_filename)
         steps: list[tuple[str, Any]] = []
         for step in dis.get_instructions(code):
-            operand = step.argval
+            operand = code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
                 names.add(operand)
             elif step.opname == "IMPORT_NAME":
@@ -124,9 +128,9 @@ class LiveCode:
             return [value.fget, value.fset]
         if isinstance(value, cached_property):
             return [value.func]
-        # Static and class methods, and `functools.cache`.
-        inner = getattr(value, "__wrapped__", None)
-        return [inner] if isinstance(inner, FunctionType) else []
+        if isinstance(value, Path) and value.is_file():
+            return [content_digest(value)]
+        return [value.__wrapped__] if isinstance(value, staticmethod | classmethod | CACHED) else []
 
     def _reduced(self, value: Any) -> list[Any]:
         reducer = copyreg.dispatch_table.get(type(value))
@@ -137,3 +141,15 @@ class LiveCode:
         if isinstance(reduced, str):
             return [getattr(value, "__module__", None), reduced]
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def settings_of(modules: Iterable[str]) -> dict[str, dict[str, object]]:
+    """The data in modules that run from their files, since a user may set `config.SCALE = 2`."""
+    settings: dict[str, dict[str, object]] = defaultdict(dict)
+    for module in sorted(set(modules) & set(sys.modules)):
+        for name, value in vars(sys.modules[module]).items():
+            if not (name.startswith("__") or callable(value) or isinstance(value, ModuleType)):
+                with suppress(Exception):  # What can't be sent is made anew by the import.
+                    pickled(value)
+                    settings[module][name] = value
+    return dict(settings)

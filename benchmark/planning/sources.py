@@ -48,7 +48,7 @@ class Sources:
             self.read[name] = Source(path, path.read_bytes())
         self._file_folders[name] = folders
         for module in self._reach([name], folders):
-            if module.partition(".")[0] not in ("benchmark", *self._package_folders):
+            if self.is_users(module):
                 self.local[module] = self.read[module]
         return name
 
@@ -63,16 +63,19 @@ class Sources:
         modules = self._reach([home] if found else [home, provider], folders)
         if not self._find(provider, folders):
             raise InputError(f"can't read the source of {provider}, so results can't be keyed")
-        return digest([plugin.__qualname__, self._essences({*modules, provider})])
+        return digest([plugin.__qualname__, self.essences({*modules, provider})])
 
-    def modules_digest(self, modules: Iterable[str]) -> str:
-        """A hash of those of `modules` that are plugin code, and of their helpers."""
+    def helpers(self, modules: Iterable[str]) -> set[str]:
+        """Those of `modules` that are plugin code, and all of it that they import."""
         names = set(modules) - {"__main__"}
         if "benchmark" in names:  # It puts all of the shared maths within reach.
             names.update(benchmark.MODULE_OF.values())
-        return digest(self._essences(self._reach(sorted(names), ())))
+        return self._reach(sorted(names), ())
 
-    def _essences(self, modules: set[str]) -> list[tuple[str, str]]:
+    def is_users(self, module: str) -> bool:
+        return module.partition(".")[0] not in ("benchmark", *self._package_folders)
+
+    def essences(self, modules: set[str]) -> list[tuple[str, str]]:
         return sorted(
             ("" if name.startswith(LOCAL_PREFIX) else name, _essence(self.read[name]))
             for name in modules

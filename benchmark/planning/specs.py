@@ -135,7 +135,7 @@ def _value(node: ast.expr, text: str) -> Any:
             return value
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
             return -number
-        case ast.Call():
+        case ast.Call(args=[]):
             name, arguments = _call(node, text)
             if all(len(choices) == 1 for choices in arguments.values()):
                 return Term(name, {option: only for option, (only,) in arguments.items()})

@@ -14,6 +14,7 @@ import torch
 from filelock import FileLock
 
 from benchmark.planning.cells import Cell
+from benchmark.planning.plugin import Plugin
 from benchmark.planning.snapshot import Snapshot, Source
 from benchmark.running.evaluate import evaluate
 from benchmark.running.messages import Failed
@@ -29,6 +30,7 @@ class Workshop:
 
     sources: Mapping[str, Source]
     live_lines: Mapping[str, list[str]]
+    live_settings: Mapping[str, bytes]
     place: Workplace
 
     def open(self) -> None:
@@ -45,8 +47,8 @@ class Workshop:
             gc.collect()  # Else cloudpickle would reuse the last job's copy of a given class.
         with Snapshot(self.sources).alone():
             job: Training | Cell = pickle.loads(pickled_job)
-            for provider in filter(None, (part.plugin.provider for part in job.components)):
-                import_module(provider)
+            for part in job.components:
+                self._import(part.plugin)
             torch.set_num_threads(choose_threads(job.heavy))
             if isinstance(job, Cell):
                 evaluate(job, self.place)
@@ -55,6 +57,13 @@ class Workshop:
             with FileLock(self.place.results.cache / "locks" / job.key):
                 if not job.stored(self.place.results):
                     train(job, self.place, on_progress)
+
+    def _import(self, plugin: Plugin) -> None:
+        if plugin.provider:
+            import_module(plugin.provider)
+            return
+        for module, values in pickle.loads(self.live_settings[plugin.full_name]).items():
+            vars(import_module(module)).update(values)
 
     def failure(self, error: BaseException, spoils_worker: bool) -> Failed:
         """What is shown starts at the first frame in a plugin. The log has them all."""

@@ -21,7 +21,7 @@ def preview(request: Request, results_folder: Path, device: str, keep_outdated: 
     agenda = make_agenda(plan, results, keep_outdated)
     rows = [[*row.name.model_dump().values(), _state(row, agenda)] for row in agenda.rows]
     table = tabulate(rows, [*RowName.model_fields, "cells"], disable_numparse=bool(rows))
-    missing = [f"Not counted, for want of data: {reason}" for reason in plan.missing_data]
+    missing = [f"\nNot counted, for want of data: {reason}" for reason in plan.missing_data]
     return "\n".join([table, "", *summary(plan, agenda), f"Device: {hardware}.", *missing])
 
 

@@ -31,7 +31,9 @@ class Schedule:
         most = jobs or min(cores(), MOST_DEFAULT_WORKERS[place.device.type])
         self.most_workers = 1 if debug else most
         self.capacity = max(cores(), self.most_workers)
-        self.workshop = Workshop(catalog.sources.read, catalog.live_lines, place)
+        self.workshop = Workshop(
+            catalog.sources.read, catalog.live_lines, catalog.live_settings, place
+        )
 
         self.jobs: list[Job] = [*agenda.trainings.values(), *agenda.cells.values()]
         self.waits_for: dict[str, set[str]] = {}

@@ -52,8 +52,11 @@ class Part(BaseModel):
                 f"it needs the {KINDS[axis].name} {name}. Install it, or give its file or class "
                 "in plugins="
             )
-        if self.package and catalog.code_digest(found[0]) != self.code:
-            log.warning("The code of %s has changed since these weights were trained.", name)
+        if catalog.code_digest(found[0]) != self.code:
+            log.warning(
+                "%s has changed since these weights were trained, or was then given otherwise.",
+                name,
+            )
         options = {
             option.name: option.coerce(value, Path())
             for option in own_options(found[0])

@@ -100,6 +100,22 @@ def plain_tensor(self, task):
 BROKEN = {
     "a vector": (loss(lambda s, b, z: z.square().mean(1)), "not-scalar", "returns [16]"),
     "a float": (loss(lambda s, b, z: z.sum().item()), "not-scalar", "returns float"),
+    "a float for no pairs": (
+        loss(lambda s, b, z: z.sum() if len(b.labels.unique()) > 1 else 0.0),
+        *("not-scalar", "one class, forward() returns float"),
+    ),
+    "mixed labels too": (loss(transform_images=lambda s, x, y: (x, y)), "wrong-shape", "alone"),
+    "a root of its own parameter": (
+        loss(
+            lambda s, b, z: z.sum() + s.t.sqrt(),
+            lambda s, t: setattr(s, "t", nn.Parameter(torch.zeros(()))),
+        ),
+        *("not-finite", "its gradient"),
+    ),
+    "the CPU during a warm-up": (
+        loss(lambda s, b, z: (z @ torch.eye(50) if b.progress < 0.1 else z).sum()),
+        *("on-cpu", "matmul"),
+    ),
     "detached": (loss(lambda s, b, z: z.detach().sum()), "no-gradient", "the features"),
     "rounded": (loss(lambda s, b, z: z.round().sum()), "no-gradient", "the features"),
     "no classifier": (Headless, "no-gradient", "the head"),
@@ -193,6 +209,16 @@ SOUND = {
         "no",
     ),
     "an index on the CPU": (loss(lambda s, b, z: (z * z[torch.randperm(len(z))]).sum()), "no"),
+    "a gradient penalty": (
+        loss(
+            lambda s, b, z: (
+                torch.autograd.grad(b.logits.square().sum(), z, create_graph=True)[0].square().sum()
+            )
+        ),
+        "yes",
+    ),
+    "vmap": (loss(lambda s, b, z: torch.vmap(lambda x: x.dot(x))(z).mean()), "yes"),
+    "the head alone": (loss(lambda s, b, z: b.head.weight.square().sum()), "yes"),
     "a helper named like a hook": (
         loss(lambda s, b, z: s.transform_image(z), transform_image=lambda s, z: z.sum()),
         "yes",

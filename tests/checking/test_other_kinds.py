@@ -84,6 +84,10 @@ BROKEN = {
     "float images": (dataset(lambda d: {"test_images": d.test_images / 255}), "raises"),
     "statistics of bytes": (dataset(mean=[128], std=[64]), "pixel-range"),
     "the global generator": (augmenting(lambda x, g: x + torch.rand_like(x)), "not-repeatable"),
+    "a rare global draw": (
+        augmenting(lambda x, g: x.flip(3) if torch.rand(()) < 1e-3 else x),
+        "not-repeatable",
+    ),
     "one draw for all": (
         augmenting(lambda x, g: x + torch.rand((), generator=g, device=x.device)),
         "shared-draw",

@@ -54,6 +54,11 @@ def test_a_name_that_no_spec_could_spell_is_refused(bench, name):
     assert "can't name a plugin" in bench(f"new loss '{name}'", status=2).stderr
 
 
+@pytest.mark.parametrize("name", ["ERM", "random"])
+def test_a_name_that_is_taken_is_refused(bench, name):
+    assert "Pick another name" in bench(f"new loss {name}", status=2).stderr
+
+
 @pytest.mark.parametrize("fault", ["import absent", "raise SystemExit(3)", "def f(:"])
 def test_a_plugin_that_fails_to_import_takes_down_only_what_needs_it(bench, write, fault):
     write("broken.py", f"\n{fault}")

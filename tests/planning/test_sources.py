@@ -61,7 +61,7 @@ def test_shared_maths_counts_for_the_plugins_that_use_it():
         return {name for name in catalog.sources.read if name.startswith("benchmark.api.maths.")}
 
     assert modules("erm") == set()
-    assert modules("cpcc") == {"benchmark.api.maths.geometry"}
+    assert modules("cpcc") == {"benchmark.api.maths.geometry", "benchmark.api.maths.tree"}
     assert modules("contract") == {"benchmark.api.maths.contract"}
 
 

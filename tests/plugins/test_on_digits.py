@@ -1,6 +1,10 @@
 """Every loss on every protocol, and what each achieves."""
 
+import torch
+
 import benchmark
+from benchmark_plugins.datasets.digits import Digits
+from pictures import feed
 from runs import built_in
 
 ALONE = "contract(alone=true)"
@@ -25,9 +29,14 @@ def test_all_learn_and_the_regularizers_move_what_they_claim(tmp_path):
         assert table.cpcc[loss] > table.cpcc["erm"] + 0.3, loss
 
     def violation(loss):
+        """Relative to the features' variance, so that shrinking them does not count."""
         (key,) = scores[scores.loss == loss].key.unique()
         model = benchmark.load_model(key, results=tmp_path).requires_grad_(False)
-        return model
+        features = model.encoder(images)
+        contract = benchmark.LinearContract(features.shape[1])
+        contract.fit(features)
+        return contract(features).mean() / features.var(0).mean()
 
-    print(table[["fine_acc", "cpcc", "silhouette"]])
-    assert 0
+    source = feed(Digits(), tmp_path / "images", "plain", 16)
+    (images,) = source.batches(torch.arange(1000), 1000)
+    assert violation("contract") < violation("erm") / 2

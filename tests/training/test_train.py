@@ -14,7 +14,7 @@ SPY = """
 
         def forward(self, batch):
             torch.rand(self.draws)
-            step = {k: v.detach().clone() for k, v in vars(batch).items() if k != "head"}
+            step = {k: v.detach().clone() for k, v in vars(batch).items() if torch.is_tensor(v)}
             self.seen.append(step | {"own": self.own.detach().clone()})
             torch.save(self.seen, self.file)
             return self.draws * (batch.features.mean() + self.own.square().mean())

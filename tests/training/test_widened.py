@@ -1,5 +1,7 @@
 """Views, phases and a loss's own head, through a plugin on the public API."""
 
+import math
+
 import pytest
 import torch
 
@@ -59,10 +61,7 @@ def test_more_views_change_nothing_for_the_other_terms(bench, write):
         ("schedule=step --set step_every=0.5 --set step_factor=0.5", [1] * 10 + [0.5] * 5),
         (
             "schedule=cosine",
-            [
-                (1 + torch.tensor(n / 10 * torch.pi).cos()) / 2
-                for n in [*range(0, 10, 2), *range(10)]
-            ],
+            [(1 + math.cos(n / 10 * math.pi)) / 2 for n in [*range(0, 10, 2), *range(10)]],
         ),
     ],
 )

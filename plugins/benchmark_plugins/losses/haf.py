@@ -1,3 +1,5 @@
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -70,8 +72,8 @@ def _margin(softmax: Tensor, nodes: Tensor) -> Tensor:
     if len(parts) == 1:
         mixed = _mixed_entropies(softmax, softmax)
     else:  # All at once would be batch² × nodes.
-        options = {"use_reentrant": False, "preserve_rng_state": False}
-        mixed = torch.cat([checkpoint(_mixed_entropies, p, softmax, **options) for p in parts])
+        recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
+        mixed = torch.cat([recomputed(_mixed_entropies, part, softmax) for part in parts])
     own = _entropy(softmax)
     divergences = mixed - (own[:, None] + own) / 2
     margin: Tensor = ((MARGIN - divergences) * differ).sum() / differ.sum().clamp_min(1)
@@ -83,7 +85,7 @@ def _mixed_entropies(some: Tensor, others: Tensor) -> Tensor:
 
 
 def _entropy(probabilities: Tensor) -> Tensor:
-    floor = torch.finfo(probabilities.dtype).tiny ** 0.5
+    floor: float = torch.finfo(probabilities.dtype).tiny ** 0.5
     return -(probabilities * (probabilities + floor).log()).sum(-1)
 
 

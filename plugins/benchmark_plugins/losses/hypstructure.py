@@ -76,7 +76,8 @@ def _on_the_hyperboloid(features: Tensor) -> Tensor:
 
 
 def _norms(points: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(points, dim=1, keepdim=True)
+    norms: Tensor = torch.linalg.vector_norm(points, dim=1, keepdim=True)
+    return norms
 
 
 @hookimpl

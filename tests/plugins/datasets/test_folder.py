@@ -7,7 +7,7 @@ import pytest
 from benchmark import Files, InputError
 from benchmark_plugins.datasets.folder import ImageFolder
 from pictures import encoded, fill, loaded, noise, put
-from runs import metrics, records, to_do
+from runs import built_in, metrics, records, to_do
 
 RUN = "run --seeds 1 --device cpu --set epochs=1 --set image_size=16"
 
@@ -146,9 +146,9 @@ def test_every_problem_is_named_at_once_before_any_training(bench, write):
 def test_a_long_tail_runs_and_moving_it_reruns_nothing(bench):
     tail = {f"g{number % 3}/c{number}": max(1, 40 >> number) for number in range(12)}
     fill("photos", tail)
-    result = bench(f"""{RUN} -d 'folder(root="photos")'""")
+    result = bench(f"""{RUN} -d 'folder(root="photos")' -l '*' -p '*'""")
     cells = records()
-    assert len(cells) == 20
+    assert len(cells) == len(built_in("losses")) * len(built_in("protocols"))
     assert all(metrics(record) for record in cells.values())
     assert "for want of a test image: 7" in result.stdout
 

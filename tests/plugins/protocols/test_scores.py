@@ -15,7 +15,7 @@ from benchmark import Files, LinearContract
 from benchmark_plugins.backbones.lenet import LeNet
 from benchmark_plugins.datasets.digits import Digits
 from pictures import feed, given
-from runs import TOY, metrics, records, weights
+from runs import TOY, metrics, planned_stages, records, weights
 
 DIGITS = Digits()
 MID = np.array([0, 1, 0, 1, 0, 2, 3, 2, 3, 2])
@@ -31,7 +31,7 @@ def data(tmp_path_factory):
 def cell(tmp_path_factory):
     """A protocol's scores and its networks."""
     results = tmp_path_factory.mktemp("results")
-    benchmark.run(losses="contract", seeds=1, results=results, device="cpu")
+    benchmark.run(losses="contract", protocols="*", seeds=1, results=results, device="cpu")
 
     def cell(protocol):
         record = records(results)["digits", "lenet", "contract", protocol, 0]
@@ -79,7 +79,31 @@ def test_standard(cell, data):
         "silhouette": silhouette_score(features, labels % 2),
         "balanced_acc": balanced_accuracy_score(labels, network.predict(features, digits)),
     }
+    heights = np.array(
+        [[int(i != j) + (i % 2 != j % 2) for j in range(10)] for i in range(10)], int
+    )
+    probabilities = softmax(network.head(features).double().numpy(), axis=1)
+    for prefix, costs in (("", -probabilities), ("crm_", probabilities @ heights)):
+        ranked = heights[labels[:, None], costs.argsort(1)]
+        expected[f"{prefix}fine_acc"] = np.mean(ranked[:, 0] == 0)
+        expected[f"{prefix}mistake_severity"] = ranked[ranked[:, 0] > 0, 0].mean()
+        expected |= {f"{prefix}distance_at_{k}": ranked[:, :k].mean() for k in (1, 5)}
     assert scores == pytest.approx(expected, abs=1e-4)
+    assert scores["crm_distance_at_5"] < scores["distance_at_5"]
+
+
+def test_in_population(cell, data):
+    scores, (network,) = cell("in_population")
+    features, labels, digits = network.encode(data.test_images), data.test_labels, np.arange(10)
+    expected = {
+        "target_coarse_acc": np.mean(network.predict(features, digits % 2) == labels % 2),
+        "source_fine_acc": np.mean(network.predict(features, digits) == labels),
+        "target_cpcc": cpcc(features.numpy(), labels),
+    }
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+    assert scores["one_shot_fine_acc"] > 0.7
+    (source,) = planned_stages("digits", "in_population")
+    assert source.class_counts.tolist() == ((np.bincount(data.train_labels) + 1) // 2).tolist()
 
 
 def test_subpopulation(cell, data):
