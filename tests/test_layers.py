@@ -2,6 +2,7 @@ import ast
 from pathlib import Path
 
 import benchmark
+from runs import built_in
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,3 +30,12 @@ def test_type_checkers_and_python_see_the_same_public_names():
     tree = ast.parse(Path(benchmark.__file__).read_bytes())
     declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias)} - {None}
     assert declared == {name for name in benchmark.__all__ if getattr(benchmark, name)}
+
+
+def test_the_cores_code_names_no_loss_but_the_default_baseline():
+    named = set()
+    for path in (ROOT / "benchmark").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            words = [getattr(node, field, None) for field in ("value", "id", "attr")]
+            named.update(word for word in words if isinstance(word, str))
+    assert named & set(built_in("losses")) == {"erm"}

@@ -1,14 +1,13 @@
-from functools import partial
+import math
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.utils.checkpoint import checkpoint
 
 from benchmark import Batch, InputError, Objective, Task, hookimpl, sum_by_node, unit_rows
 
 MARGIN = 3
-VALUES_AT_ONCE = 1 << 22
+VALUES_AT_ONCE = 1 << 21
 
 
 class UnitLinear(nn.Linear):
@@ -67,26 +66,27 @@ class Haf(Objective):
 
 def _margin(softmax: Tensor, nodes: Tensor) -> Tensor:
     """The mean of max(0, 3 - JS) over pairs of different nodes. JS never passes log 2."""
-    differ = nodes[:, None] != nodes
-    parts = softmax.split(max(1, VALUES_AT_ONCE // softmax.numel()))
-    if len(parts) == 1:
-        mixed = _mixed_entropies(softmax, softmax)
-    else:  # All at once would be batch² × nodes.
-        recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
-        mixed = torch.cat([recomputed(_mixed_entropies, part, softmax) for part in parts])
-    own = _entropy(softmax)
-    divergences = mixed - (own[:, None] + own) / 2
-    margin: Tensor = ((MARGIN - divergences) * differ).sum() / differ.sum().clamp_min(1)
-    return margin
-
-
-def _mixed_entropies(some: Tensor, others: Tensor) -> Tensor:
-    return _entropy(some[:, None] / 2 + others / 2)
+    differ = (nodes[:, None] != nodes).to(softmax.dtype)
+    # By symmetry, the pairs' mixtures have the total entropy -Σ p · log_mixtures. Held constant,
+    # those logs also give its gradient, but for a shift of each row that a softmax ignores. So
+    # nothing of size batch² × nodes is kept.
+    with torch.no_grad():
+        halves, log_mixtures = (softmax + _floor(softmax)) / 2, torch.empty_like(softmax)
+        rows = max(1, VALUES_AT_ONCE // softmax.numel())
+        for some, weights, out in zip(
+            *(x.split(rows) for x in (halves, differ, log_mixtures)), strict=True
+        ):
+            out.copy_((weights[:, None] @ (some[:, None] + halves).log_())[:, 0])
+    divergence = -(softmax * log_mixtures).sum() - differ.sum(1) @ _entropy(softmax)
+    return (MARGIN * differ.sum() - divergence) / differ.sum().clamp_min(1)
 
 
 def _entropy(probabilities: Tensor) -> Tensor:
-    floor: float = torch.finfo(probabilities.dtype).tiny ** 0.5
-    return -(probabilities * (probabilities + floor).log()).sum(-1)
+    return -(probabilities * (probabilities + _floor(probabilities)).log()).sum(-1)
+
+
+def _floor(values: Tensor) -> float:
+    return math.sqrt(torch.finfo(values.dtype).tiny)
 
 
 @hookimpl
