@@ -16,7 +16,7 @@ from benchmark.logs import log_to_stderr
 from benchmark.planning.catalog import Catalog, Extra
 from benchmark.planning.components import resolve, spec_of
 from benchmark.planning.plan import Request
-from benchmark.planning.registry import AXES
+from benchmark.planning.registry import AXES, built_in_registry
 from benchmark.reporting.scores import COLUMNS, score_rows
 from benchmark.running import run as running
 from benchmark.store.results import Results
@@ -83,12 +83,14 @@ def make_loss(
     class_counts: Sequence[int] | torch.Tensor | None = None,
     plugins: Plugins = (),
 ) -> LossSum:
-    """A loss for your own loop, to call with a `Batch`. A lone regularizer joins `erm`.
+    """A loss for your own loop, to call with a `Batch`.
 
-    A term such as `contract` is inactive until you call the result's `fit(features, labels)`.
+    A lone regularizer joins cross-entropy. A term that sets `fit_at` is inactive until you call
+    the result's `fit(features, labels)`.
     """
     catalog = Catalog([*extras_of(plugins), *([] if isinstance(spec, str) else [spec])])
-    variants = resolve(catalog, "losses", spec_of(spec, "losses", catalog), Path(), baseline="erm")
+    text, baseline = spec_of(spec, "losses", catalog), built_in_registry().baseline
+    variants = resolve(catalog, "losses", text, Path(), baseline)
     if len(variants) != 1:
         raise InputError(f"{spec!r} stands for {len(variants)} losses; make them one at a time")
     counts = [1] * hierarchy.num_classes if class_counts is None else class_counts

@@ -32,10 +32,11 @@ def test_type_checkers_and_python_see_the_same_public_names():
     assert declared == {name for name in benchmark.__all__ if getattr(benchmark, name)}
 
 
-def test_the_cores_code_names_no_loss_but_the_default_baseline():
+def test_the_cores_code_names_no_loss():
     named = set()
     for path in (ROOT / "benchmark").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
             words = [getattr(node, field, None) for field in ("value", "id", "attr")]
             named.update(word for word in words if isinstance(word, str))
-    assert named & set(built_in("losses")) == {"erm"}
+    assert "hookimpl" in named
+    assert not named & set(built_in("losses"))

@@ -62,7 +62,7 @@ def run_command(
 ) -> None:
     """Run a suite, by default the registry's, and print its leaderboard.
 
-    A SPEC is a name with optional arguments, such as 'hxe+cpcc(metric=l1, weight=[0.1, 1])'.
+    A SPEC is a name with optional arguments, such as 'name(weight=[0.1, 1])'. Losses add with +.
     Finished cells and trainings are reused.
     """
     from benchmark.planning.plan import Request

@@ -89,7 +89,7 @@ def _baseline(catalog: Catalog, text: str) -> Component:
     terms = [term for variant in specs.parse(text) for term in variant]
     first = component_of(catalog, "losses", terms[0], Path())
     if len(terms) > 1 or not issubclass(first.plugin.cls, Objective):
-        raise InputError(f"the baseline must be one objective, such as erm, not {text!r}")
+        raise InputError(f"the baseline must be one objective, not {text!r}")
     return first
 
 

@@ -38,8 +38,8 @@ class _SuiteTable(BaseModel):
 
 
 class _File(BaseModel):
-    default: str = "quick"
-    baseline: str = "erm"
+    default: str | None = None
+    baseline: str | None = None
     plugins: list[str] = []
     suites: dict[str, dict[str, Any]] = {}
 
@@ -82,7 +82,7 @@ def built_in_registry() -> Registry:
     package = Path(__file__).parents[1]
     # A wheel has it in the package; a checkout has it at the top.
     built_in = next(file for top in (package, package.parent) if (file := top / FILE_NAME).exists())
-    return _read(built_in, {})
+    return _read(built_in, Registry("", "", (), {}))
 
 
 def load_registry(path: Path | None) -> Registry:
@@ -90,7 +90,7 @@ def load_registry(path: Path | None) -> Registry:
     defaults = built_in_registry()
     if path is None and not Path(FILE_NAME).is_file():
         return defaults
-    return _read(path or Path(FILE_NAME), defaults.suites)
+    return _read(path or Path(FILE_NAME), defaults)
 
 
 def checked_recipe(overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,13 +107,14 @@ def _within(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _read(path: Path, inherited: Mapping[str, Suite]) -> Registry:
+def _read(path: Path, inherited: Registry) -> Registry:
     with _within(path):
         file = validated(_File, tomllib.loads(path.read_text("utf-8-sig")), "registry key")
         suites = {name: _suite(name, table, path.parent) for name, table in file.suites.items()}
         plugins = tuple(path.parent / Path(name).expanduser() for name in file.plugins)
-        registry = Registry(file.default, file.baseline, plugins, {**inherited, **suites})
-        registry.suite(file.default)
+        default, baseline = file.default or inherited.default, file.baseline or inherited.baseline
+        registry = Registry(default, baseline, plugins, {**inherited.suites, **suites})
+        registry.suite(default)
     return registry
 
 

@@ -1,4 +1,4 @@
-"""The spec language: `hxe+cpcc(metric=l1, weight=[0.1, 1])`. Parsed, never evaluated."""
+"""The spec language: `one+other(metric=l1, weight=[0.1, 1])`. Parsed, never evaluated."""
 
 import ast
 import itertools
@@ -118,7 +118,7 @@ def _call(node: ast.expr, text: str) -> tuple[str, dict[str, list[Any]]]:
     if not isinstance(call.func, ast.Set):
         raise _unreadable(text, "each term starts with a plugin's name")
     if call.args:
-        raise _unreadable(text, "give each value its option's name, as in cpcc(weight=0.5)")
+        raise _unreadable(text, "give each value its option's name, as in name(weight=0.5)")
     arguments = {}
     for keyword in call.keywords:
         name, given = str(keyword.arg)[1:], keyword.value
