@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/bench run
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from benchmark.api.protocol import Protocol as Protocol
     from benchmark.api.protocol import Stage as Stage
     from benchmark.api.recipe import Recipe as Recipe
+    from benchmark.api.tracker import Subject as Subject
+    from benchmark.api.tracker import Tracker as Tracker
     from benchmark.errors import InputError as InputError
     from benchmark.errors import MissingData as MissingData
     from benchmark.errors import Skip as Skip
@@ -58,6 +60,7 @@ _NAMES_BY_MODULE = {
     "api.maths.tree": ["ancestor_log_probabilities", "sum_by_node", "tree_correlation"],
     "api.protocol": ["Context", "DatasetSpec", "Metric", "Model", "Protocol", "Stage"],
     "api.recipe": ["Recipe"],
+    "api.tracker": ["Subject", "Tracker"],
     "errors": ["InputError", "MissingData", "Skip", "all_of", "unknown"],
     "library": ["load_model", "make_loss", "run"],
 }

@@ -22,6 +22,7 @@ from benchmark.running import run as running
 from benchmark.store.results import Results
 from benchmark.training import portable
 from benchmark.training.loss_sum import LossSum
+from benchmark.training.model import CHECKPOINT_SECONDS
 
 if TYPE_CHECKING:
     import pandas
@@ -44,9 +45,13 @@ def run(
     registry: str | Path | None = None,
     results: str | Path = "results",
     data_dir: str | Path | None = None,
-    device: str = "auto",
+    device: str | Sequence[str] = "auto",
     jobs: int | None = None,
     outdated: running.Outdated = None,
+    timeout: float | None = None,
+    checkpoint_every: float = CHECKPOINT_SECONDS,
+    trackers: Specs = (),
+    slurm: bool = False,
 ) -> pandas.DataFrame:
     """Do what `bench run` does, and return the rows of `scores.csv`.
 
@@ -66,10 +71,12 @@ def run(
         registry=Path(registry) if registry else None,
         plugins=extras_of(plugins),
         data_dir=Path(data_dir) if data_dir else None,
+        trackers=_listed(trackers),
     )
     if not logging.getLogger().handlers:
         log_to_stderr()
-    leaderboard = running.run(request, Path(results), "benchmark.run", device, jobs, outdated)
+    manner = running.Manner(device, jobs, outdated, timeout, checkpoint_every, slurm=slurm)
+    leaderboard = running.run(request, Path(results), "benchmark.run", manner)
     if leaderboard.failures:
         raise RuntimeError(f"cells failed: {leaderboard.failures}. Logs: {results}/cache/logs")
     return pandas.DataFrame(score_rows(leaderboard), columns=COLUMNS)

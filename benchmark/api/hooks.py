@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from benchmark.api.dataset import Dataset
     from benchmark.api.loss import Loss
     from benchmark.api.protocol import Protocol
+    from benchmark.api.tracker import Tracker
 
 PROJECT = "benchmark"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -35,3 +36,8 @@ def bench_losses() -> dict[str, type[Loss]] | None:
 @hookspec
 def bench_protocols() -> dict[str, type[Protocol]] | None:
     """Return `Protocol` subclasses by name."""
+
+
+@hookspec
+def bench_trackers() -> dict[str, type[Tracker]] | None:
+    """Return `Tracker` subclasses by name. Their methods are the event hooks."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from benchmark.api.hierarchy import Hierarchy
 from benchmark.api.loss import Batch, Loss, Objective, Task
@@ -13,9 +13,8 @@ from benchmark.checking.ground import Ground
 from benchmark.checking.report import Fault
 from benchmark.planning.components import Component
 from benchmark.planning.live_code import LiveCode
+from benchmark.training.loose_state import attributes_of
 from benchmark.training.seeding import RandomStream, generator
-
-OF_EVERY_MODULE = {*vars(nn.Module()), "logged"}
 
 Moment = tuple[int, float]
 """A phase, and the progress of the training."""
@@ -156,11 +155,8 @@ class LossTrial:
 
     def attributes(self) -> dict[str, object]:
         """All that the loss keeps, besides its parameters."""
-        kept: dict[str, object] = dict(self.term.named_buffers())
-        for path, module in self.term.named_modules():
-            own = {name: v for name, v in vars(module).items() if name not in OF_EVERY_MODULE}
-            kept |= {f"{path}.{name}".lstrip("."): value for name, value in own.items()}
-        return kept
+        loose = {".".join(key).lstrip("."): v for key, v in attributes_of(self.term).items()}
+        return loose | dict(self.term.named_buffers())
 
     def state(self) -> dict[str, str]:
         """A hash of each attribute."""

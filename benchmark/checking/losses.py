@@ -154,7 +154,9 @@ class LossChecks:
         lost = [name for name in changed(built, now) if name in changed(restored.state(), now)]
         if lost or not agree:
             names = ", ".join(f"self.{name}" for name in lost) or "some of its state"
-            self.report.add("lost-state", f"A checkpoint would lose {names}.", STATE_FIX)
+            self.report.add(
+                "lost-state", f"A checkpoint of its state_dict would lose {names}.", STATE_FIX
+            )
 
     def _speed(self) -> None:
         trial = self._new().warmed()

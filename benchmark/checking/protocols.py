@@ -21,7 +21,7 @@ from benchmark.store.keys import digest
 from benchmark.store.records import RowName, Score
 from benchmark.store.results import Results
 from benchmark.training.model import Workplace
-from benchmark.training.train import train
+from benchmark.training.train import Monitor, train
 
 SEED_FIX = "Draw from torch's global generator, which is seeded for you, or seed your own."
 
@@ -47,7 +47,7 @@ class ProtocolChecks:
             return
         for training in cell.trainings:
             if not training.stored(self.place.results):
-                train(training, self.place, lambda share: None)
+                train(training, self.place, Monitor())
         scores, measured = self._measure(cell)
         if scores != self._measure(cell)[0]:
             self.report.add("not-repeatable", "evaluate() gives other scores each time.", SEED_FIX)

@@ -5,7 +5,7 @@ import click
 from benchmark.cli.shared import plugin_option, registry_option, table_width
 from benchmark.errors import unknown
 
-TOPICS = ("datasets", "backbones", "losses", "protocols", "suites")
+TOPICS = ("datasets", "backbones", "losses", "protocols", "trackers", "suites")
 
 
 @click.command("list")

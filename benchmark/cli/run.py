@@ -17,6 +17,15 @@ from benchmark.cli.shared import (
 from benchmark.errors import InputError
 
 Command = Callable[..., None]
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def seconds(text: str) -> float:
+    unit = UNITS.get(text[-1:].lower())
+    amount = float(text[:-1] if unit else text) * (unit or 1)
+    if not amount > 0:
+        raise ValueError("give a time above 0, such as 45s, 90m, 12h or 2d")
+    return amount
 
 
 def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
@@ -37,8 +46,12 @@ def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
 @registry_option
 @results_option
 @data_dir_option
-@click.option("--device", default="auto", show_default=True, help="auto, cpu, mps or cuda[:N].")
+@click.option("--device", default="auto", show_default=True, help="cpu, mps, cuda, or GPUs: 0,2.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="The most worker processes.")
+@click.option("--timeout", type=seconds, metavar="TIME", help="For each training, such as 90m.")
+@click.option("--checkpoint-every", type=seconds, default="5m", metavar="TIME", show_default=True)
+@click.option("--tracker", "trackers", multiple=True, metavar="SPEC", help="Repeatable.")
+@click.option("--slurm", is_flag=True, help="Submit it to SLURM, or attach to it there.")
 @click.option("--dry-run", is_flag=True, help="Show what would run, and change nothing.")
 @click.option("--pdb", is_flag=True, help="Run in one process, and debug the first failure.")
 @click.option("--rerun-outdated", is_flag=True, help="Redo cells whose code or data has changed.")
@@ -54,6 +67,10 @@ def run_command(
     data_dir: Path | None,
     device: str,
     jobs: int | None,
+    timeout: float | None,
+    checkpoint_every: float,
+    trackers: tuple[str, ...],
+    slurm: bool,
     dry_run: bool,
     pdb: bool,
     rerun_outdated: bool,
@@ -68,20 +85,30 @@ def run_command(
     from benchmark.planning.plan import Request
     from benchmark.reporting.text import to_text
     from benchmark.running.preview import preview
-    from benchmark.running.run import Outdated, run
+    from benchmark.running.run import Manner, Outdated, run
 
     if rerun_outdated and keep_outdated:
         raise InputError("choose one of --rerun-outdated and --keep-outdated")
+    if pdb and slurm:
+        raise InputError("choose one of --pdb and --slurm")
     recipe = recipe_of(settings)
-    request = Request(suite, axes, seeds, recipe, name, registry, plugins, data_dir)
+    request = Request(suite, axes, seeds, recipe, name, registry, plugins, data_dir, trackers)
     if dry_run:
         click.echo(preview(request, results, device, keep_outdated))
         return
     outdated: Outdated = "rerun" if rerun_outdated else "keep" if keep_outdated else None
     command = shlex.join(["bench", *sys.argv[1:]])
-    leaderboard = run(request, results, command, device, jobs, outdated, pdb)
+    leaderboard = run(
+        request,
+        results,
+        command,
+        Manner(device, jobs, outdated, timeout, checkpoint_every, pdb, slurm),
+    )
     click.echo(to_text(leaderboard, table_width()), nl=False)
     click.echo(f"\nWritten to {results / leaderboard.suite}", err=True)
     if leaderboard.failures:
-        click.echo(f"Failed cells: {leaderboard.failures}. The next run retries them.", err=True)
+        click.echo(
+            f"Failed or unfinished cells: {leaderboard.failures}. The next run retries them.",
+            err=True,
+        )
         sys.exit(1)

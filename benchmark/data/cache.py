@@ -1,6 +1,7 @@
 """The prepared cache: each dataset's pictures, made once for each size and domain."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +43,15 @@ class Prepared:
 
     def path(self, domain: Domain, side: int) -> Path:
         """The .npy file that batches of that domain and side come from. It is made if need be."""
-        dataset = self.dataset
+        dataset, resampling = self.dataset, self.data.resampling
         if domain == "plain" and dataset.crop:
-            return self._framed(Framing("whole", round(side / dataset.crop.test)))
+            return self._framed(Framing("whole", round(side / dataset.crop.test), resampling))
         fit = dataset.fit
         if domain == "plain":
-            return self._framed(Framing(fit, side))
-        framing = Framing(fit, picture_side(side, dataset.fill))
+            return self._framed(Framing(fit, side, resampling))
+        framing = Framing(fit, picture_side(side, dataset.fill), resampling)
         behind = self.backdrop(domain, side)
-        style = digest([fit, framing.side, dataset.background, array_digest(behind.numpy())])
+        style = digest([asdict(framing), dataset.background, array_digest(behind.numpy())])
 
         def draw(path: Path) -> None:
             paint = lambda pictures: styled(pictures, domain, behind, dataset.background)  # noqa: E731
@@ -59,7 +60,7 @@ class Prepared:
         return self._made(f"{domain}-{style}", draw)
 
     def _framed(self, framing: Framing) -> Path:
-        name = f"{framing.fit}-{framing.side}"
+        name = f"{framing.fit}-{framing.side}-{framing.resampling}"
         if not self._array.exists():
             return self._made(
                 name,
@@ -114,5 +115,5 @@ def _resized(pictures: Tensor, framing: Framing) -> Tensor:
     elif height > width:
         pictures = pictures.transpose(1, 2)
     images = pictures.permute(0, 3, 1, 2).float()
-    resized = functional.interpolate(images, framing.shape, mode="bilinear", antialias=True)
-    return resized.round().byte().permute(0, 2, 3, 1)
+    resized = functional.interpolate(images, framing.shape, mode=framing.resampling, antialias=True)
+    return resized.round().clamp(0, 255).byte().permute(0, 2, 3, 1)

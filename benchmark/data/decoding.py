@@ -14,7 +14,6 @@ from benchmark.errors import InputError
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "JPEG2000")
 MOST_PIXELS = 178_000_000  # Just under the size that Pillow refuses.
 WHOLE_ASPECT = 4 / 3
-RESAMPLING = Image.Resampling.BICUBIC
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Framing:
 
     fit: Literal["crop", "pad", "stretch", "whole"]
     side: int
+    resampling: str = "bicubic"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,11 +73,11 @@ def _rgb(image: Image.Image) -> Image.Image:
 
 
 def _framed(image: Image.Image, framing: Framing) -> Image.Image:
-    height, width = framing.shape
+    (height, width), resampling = framing.shape, Image.Resampling[framing.resampling.upper()]
     if framing.fit == "crop":
-        return ImageOps.fit(image, (width, height), RESAMPLING)
+        return ImageOps.fit(image, (width, height), resampling)
     if framing.fit == "pad" and image.width != image.height:
-        return ImageOps.pad(image, (width, height), RESAMPLING, "white")
+        return ImageOps.pad(image, (width, height), resampling, "white")
     if framing.fit == "whole" and image.height > image.width:
         image = image.transpose(Image.Transpose.TRANSPOSE)
-    return image.resize((width, height), RESAMPLING)
+    return image.resize((width, height), resampling)

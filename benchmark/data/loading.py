@@ -1,5 +1,6 @@
 """From what a dataset plugin returns to checked, fingerprinted splits."""
 
+import copy
 import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -40,6 +41,15 @@ class Loaded:
     """The user's own image files, by domain."""
     copies: int
     """The test images that are training images too."""
+    resampling: str
+
+    def seen_as(self, other: "Loaded") -> "Loaded":
+        """Framed, resized and styled as `other` is. Else that alone could tell the two apart."""
+        dataset = copy.copy(self.splits.dataset)
+        for name in ("fit", "crop", "fill", "background"):
+            setattr(dataset, name, getattr(other.splits.dataset, name))
+        splits = replace(self.splits, dataset=dataset)
+        return replace(self, splits=splits, backdrops=other.backdrops, resampling=other.resampling)
 
     @property
     def summary(self) -> str:
@@ -98,7 +108,9 @@ def load(
     ]
     splits = Splits(train, test, dataset, **classes)
     fingerprint = digest(determinants)
-    return Loaded(splits, channels, pixels_key, fingerprint, (*notes,), backdrops, copies), pixels
+    resampling = "bicubic" if isinstance(pixels, ImageFiles) else "bilinear"
+    facts = (channels, pixels_key, fingerprint, (*notes,), backdrops, copies, resampling)
+    return Loaded(splits, *facts), pixels
 
 
 def selection_digest(images: ImageSet) -> str:

@@ -60,7 +60,8 @@ def distinct(choices: Iterable[Choice]) -> list[Choice]:
 
 
 def _root_name(choice: Choice) -> str | None:
-    root = choice.component.values.get("root") if choice.fingerprint else None
+    named = (value for value in choice.component.values.values() if isinstance(value, Component))
+    root = next(named, choice.component).values.get("root") if choice.fingerprint else None
     return root.name if isinstance(root, Path) and root.name.isprintable() else None
 
 

@@ -98,7 +98,7 @@ class Row:
     def _asked(self) -> str:
         default = self.data.splits.dataset.recipe.model_dump()
         overrides = {key: value for key, value in self.recipe if value != default[key]}
-        classes = self.data.splits.hierarchy.class_names
+        classes = [data.splits.hierarchy.class_names for data in (self.data, self.other) if data]
         return digest([[part.asked for part in self.components], overrides, classes])
 
     @cached_property

@@ -72,19 +72,19 @@ class Shelf:
         return [self.load(v) for v in protocol.values.values() if isinstance(v, Component)]
 
     def other(self, dataset: Component, protocol: Component) -> Loaded | None:
-        """The protocol's second dataset, drawn on the first one's backdrops."""
+        """The protocol's second dataset, prepared as the first one is."""
         data = self.load(dataset)
         if (data, protocol) not in self._others:
             with blaming(protocol, self.catalog):
                 spec = staged(protocol, data)[0].other_dataset(data.splits)
-                other = self._find(spec, dataset, protocol) if spec else None
-            if other and other.backdrops != data.backdrops:
-                pixels, other = self.pixels[other], replace(other, backdrops=data.backdrops)
+                other = self.find(spec, dataset, protocol) if spec else None
+            if other:
+                pixels, other = self.pixels[other], other.seen_as(data)
                 self.pixels[other] = pixels
             self._others[data, protocol] = other
         return self._others[data, protocol]
 
-    def _find(self, spec: str, dataset: Component, protocol: Component) -> Loaded:
+    def find(self, spec: str, dataset: Component, protocol: Component) -> Loaded:
         for value in protocol.values.values():
             if isinstance(value, Component) and value.spec == spec:
                 return self.load(value)

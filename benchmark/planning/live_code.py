@@ -34,10 +34,13 @@ class LiveCode:
     What lies in another module goes by name, and is listed in `modules` to be hashed as a file.
     """
 
-    def __init__(self, value: object, by_value: set[str]) -> None:
+    def __init__(
+        self, value: object, by_value: set[str], known: Mapping[int, tuple[object, str]] = {}
+    ) -> None:
+        """`known` has the hashes to take for some objects, by their `id`."""
         self._by_value = by_value
         self._open: list[int] = []
-        self._done: dict[int, tuple[object, str]] = {}
+        self._done = dict(known)
         self.modules: set[str] = set()
         self.lines: dict[str, list[str]] = {}
         """The text behind its code, by file name, for tracebacks."""

@@ -8,16 +8,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from benchmark.api.protocol import Protocol
 from benchmark.data.loading import Loaded, Pixels
 from benchmark.errors import InputError, MissingData, Skip
 from benchmark.planning.axes import Choice, choices_of, distinct
 from benchmark.planning.catalog import Catalog, Extra, Failure
 from benchmark.planning.cells import Cell, Row
-from benchmark.planning.components import Component, needs_arguments, spec_of
+from benchmark.planning.components import Component, needs_arguments, resolve, spec_of
 from benchmark.planning.datasets import Shelf
 from benchmark.planning.plugin import Plugin
 from benchmark.planning.registry import AXES, Entry, Registry, Suite, checked_recipe, load_registry
-from benchmark.planning.stages import StagePlanner
+from benchmark.planning.stages import StagePlanner, blaming
+from benchmark.slurm.resources import Resources
 from benchmark.store.records import RowName
 
 MOST_CELLS = 1_000_000
@@ -35,6 +37,7 @@ class Request:
     registry: Path | None = None
     plugins: Sequence[Extra] = ()
     data_dir: Path | None = None
+    trackers: Sequence[str | type] = ()
 
 
 @dataclass
@@ -45,15 +48,16 @@ class Plan:
     rows: dict[RowName, list[Cell]] = field(default_factory=dict)
     skipped: dict[RowName, str] = field(default_factory=dict)
     missing_data: list[str] = field(default_factory=list)
+    trackers: list[Component] = field(default_factory=list)
+    slurm: Resources = field(default_factory=Resources)
 
 
 def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = False) -> Plan:
     """Names and options are checked first, then the data is read. A dry run downloads nothing."""
     registry = load_registry(request.registry)
     overrides = checked_recipe(request.recipe)
-    classes = [
-        item for items in request.axes.values() for item in items if not isinstance(item, str)
-    ]
+    asked = itertools.chain(*request.axes.values(), request.trackers)
+    classes = [item for item in asked if not isinstance(item, str)]
     catalog = Catalog([*registry.plugins, *request.plugins, *classes])
     suite = _suite(request, registry, catalog)
     datasets, backbones, losses, protocols = (
@@ -65,6 +69,14 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
 
     shelf = Shelf(catalog, request.data_dir, scratch, dry_run)
     plan, planner = Plan(suite.name, catalog, shelf.pixels), StagePlanner(catalog, not dry_run)
+    plan.slurm = Resources(**{**registry.slurm, **suite.slurm})
+    for item in request.trackers or registry.trackers:
+        for _, (tracker,) in resolve(
+            catalog, "trackers", spec_of(item, "trackers", catalog), Path(), ""
+        ):
+            with blaming(tracker, catalog):
+                tracker.build()
+            plan.trackers.append(tracker)
 
     def at_hand(choices: list[Choice], fingerprint: Callable[[Component], str]) -> list[Choice]:
         found = []
@@ -74,7 +86,9 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
         return distinct(found)
 
     backbones = at_hand(backbones, lambda part: planner.pretrained(part) or "")
-    datasets = at_hand(datasets, lambda part: shelf.load(part).fingerprint)
+    wanted, datasets = datasets, at_hand(datasets, lambda part: shelf.load(part).fingerprint)
+    if plan.missing_data:
+        _note_missing_outliers(wanted, protocols, shelf, plan)
     protocols = at_hand(
         protocols, lambda part: "".join(d.fingerprint for d in shelf.named_by(part))
     )
@@ -99,6 +113,19 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     return plan
 
 
+def _note_missing_outliers(
+    datasets: list[Choice], protocols: list[Choice], shelf: Shelf, plan: Plan
+) -> None:
+    """A protocol can't be asked for its second dataset while the first is missing."""
+    for dataset, protocol in itertools.product(datasets, protocols):
+        spec = getattr(dataset.component.plugin.cls, "outliers", None)
+        asks = getattr(protocol.component.plugin.cls, "other_dataset", None)
+        names_one = any(isinstance(it, Component) for it in protocol.component.values.values())
+        if spec and asks is not Protocol.other_dataset and not names_one:
+            with _noting_what_is_missing(plan, dry_run=True):
+                shelf.find(spec, dataset.component, protocol.component)
+
+
 def _suite(request: Request, registry: Registry, catalog: Catalog) -> Suite:
     suite = registry.suite(request.suite)
     given = {
@@ -108,7 +135,7 @@ def _suite(request: Request, registry: Registry, catalog: Catalog) -> Suite:
     }
     axes = dict(given)
     for plugin in _unused(request, {**suite.axes, **given}, registry.baseline, catalog):
-        if (axis := plugin.kind.axis) not in given:
+        if (axis := plugin.kind.axis) in AXES and axis not in given:
             axes[axis] = (*axes.get(axis, suite.axes[axis]), Entry(catalog.shortest_name(plugin)))
     if request.seeds is not None and request.seeds < 1:
         raise InputError(f"seeds must be 1 or more, not {request.seeds}")

@@ -14,6 +14,7 @@ from benchmark.api.backbone import Backbone
 from benchmark.api.dataset import Dataset
 from benchmark.api.loss import Objective, Regularizer
 from benchmark.api.protocol import Protocol
+from benchmark.api.tracker import Tracker
 from benchmark.errors import InputError, unknown
 
 GIVEN_PACKAGE = "main"
@@ -33,6 +34,7 @@ KINDS = {
         Kind("backbone", "backbones", (Backbone,)),
         Kind("loss", "losses", (Objective, Regularizer)),
         Kind("protocol", "protocols", (Protocol,)),
+        Kind("tracker", "trackers", (Tracker,)),
     )
 }
 HOOKS = {f"bench_{axis}": kind for axis, kind in KINDS.items()}

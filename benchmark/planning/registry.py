@@ -1,7 +1,7 @@
 """Reads `registry.toml`."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from benchmark.api.recipe import Recipe
 from benchmark.errors import InputError, unknown
 from benchmark.planning.specs import plain_name
 from benchmark.planning.validation import validated
+from benchmark.slurm.resources import Resources
 
 AXES = ("datasets", "backbones", "losses", "protocols")
 FILE_NAME = "registry.toml"
@@ -35,12 +36,15 @@ class _SuiteTable(BaseModel):
     protocols: _OneOrMore
     seeds: int = Field(default=3, ge=1, strict=True)
     recipe: dict[str, Any] = {}
+    slurm: dict[str, Any] = {}
 
 
 class _File(BaseModel):
     default: str | None = None
     baseline: str | None = None
     plugins: list[str] = []
+    trackers: list[str] = []
+    slurm: dict[str, Any] = {}
     suites: dict[str, dict[str, Any]] = {}
 
 
@@ -61,6 +65,7 @@ class Suite:
     axes: Mapping[str, tuple[Entry, ...]]
     seeds: int
     recipe: Mapping[str, Any]
+    slurm: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class Registry:
     baseline: str
     plugins: tuple[Path, ...]
     suites: Mapping[str, Suite]
+    trackers: Sequence[str] = ()
+    slurm: Mapping[str, Any] = field(default_factory=dict)
 
     def suite(self, name: str | None) -> Suite:
         name = name or self.default
@@ -113,7 +120,14 @@ def _read(path: Path, inherited: Registry) -> Registry:
         suites = {name: _suite(name, table, path.parent) for name, table in file.suites.items()}
         plugins = tuple(path.parent / Path(name).expanduser() for name in file.plugins)
         default, baseline = file.default or inherited.default, file.baseline or inherited.baseline
-        registry = Registry(default, baseline, plugins, {**inherited.suites, **suites})
+        registry = Registry(
+            default,
+            baseline,
+            plugins,
+            {**inherited.suites, **suites},
+            file.trackers,
+            _resources(file.slurm),
+        )
         registry.suite(default)
     return registry
 
@@ -124,7 +138,11 @@ def _suite(name: str, values: Mapping[str, Any], folder: Path) -> Suite:
         axes = {axis: tuple(_entry(item, folder) for item in getattr(table, axis)) for axis in AXES}
         if empty := [axis for axis, entries in axes.items() if not entries]:
             raise InputError(f"{empty[0]} is empty")
-        return Suite(name, axes, table.seeds, checked_recipe(table.recipe))
+        return Suite(name, axes, table.seeds, checked_recipe(table.recipe), _resources(table.slurm))
+
+
+def _resources(values: Mapping[str, Any]) -> dict[str, Any]:
+    return validated(Resources, values, "slurm key").model_dump(exclude_unset=True)
 
 
 def _entry(item: Any, folder: Path) -> Entry:

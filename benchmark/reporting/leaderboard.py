@@ -84,7 +84,9 @@ class Leaderboard:
 
     @property
     def failures(self) -> int:
-        return sum(len(line.errors) for table in self.tables for line in table.lines)
+        """Cells that have failed, or have no record."""
+        lines = (line for table in self.tables for line in table.lines)
+        return sum(len(line.records) - len(line.done) for line in lines)
 
 
 def read_leaderboard(results: Results, manifest: Manifest) -> Leaderboard:

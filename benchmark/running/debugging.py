@@ -4,16 +4,21 @@ import pdb
 import queue
 import sys
 import traceback
+from dataclasses import replace
 from typing import Any
 
 from benchmark.running.jobs import Workshop, switches
 from benchmark.running.messages import Finished, Message
+from benchmark.training.train import Monitor
 
 _PRISTINE = switches()  # No plugin has been imported yet.
 
 
 class LocalWorker:
     """Stands in for a `Worker`, and gives the same numbers."""
+
+    alive = False
+    """Nothing of it runs between calls."""
 
     def __init__(self, workshop: Workshop, inbox: "queue.SimpleQueue[tuple[Any, Message]]") -> None:
         self._workshop, self._inbox = workshop, inbox
@@ -24,15 +29,17 @@ class LocalWorker:
             if now != value:
                 set_to(value)
         try:
-            self._workshop.do(pickled_job, lambda share: None)
+            self._workshop.do(pickled_job, Monitor())
         except Exception as error:
             debug(error)
-            self._inbox.put((self, self._workshop.failure(error, spoils_worker=True)))
+            self._inbox.put((self, replace(self._workshop.failure(error, True), shown="")))
         else:
             self._inbox.put((self, Finished(spoils_worker=False)))
 
     def stop(self) -> None:
         pass
+
+    ask_to_stop = stop
 
 
 def debug(error: BaseException) -> None:

@@ -1,5 +1,6 @@
 """Does one job, a training or a cell's measurement, in whatever process."""
 
+import errno
 import gc
 import linecache
 import pickle
@@ -11,7 +12,6 @@ from importlib import import_module
 from typing import Any
 
 import torch
-from filelock import FileLock
 
 from benchmark.planning.cells import Cell
 from benchmark.planning.plugin import Plugin
@@ -21,7 +21,9 @@ from benchmark.running.messages import Failed
 from benchmark.training.hardware import choose_threads
 from benchmark.training.job import Training
 from benchmark.training.model import Workplace
-from benchmark.training.train import train
+from benchmark.training.train import Monitor, train
+
+OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "CUBLAS_STATUS_ALLOC_FAILED")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Workshop:
         for file, lines in self.live_lines.items():
             linecache.cache[file] = (0, None, lines, file)
 
-    def do(self, pickled_job: bytes, on_progress: Callable[[float], None]) -> None:
+    def do(self, pickled_job: bytes, monitor: Monitor) -> None:
         """Each job imports its plugins afresh, so that no state of theirs passes to the next."""
         if self.live_lines:
             gc.collect()  # Else cloudpickle would reuse the last job's copy of a given class.
@@ -52,11 +54,8 @@ class Workshop:
             torch.set_num_threads(choose_threads(job.heavy))
             if isinstance(job, Cell):
                 evaluate(job, self.place)
-                return
-            # Another run on this results folder may want the same training.
-            with FileLock(self.place.results.cache / "locks" / job.key):
-                if not job.stored(self.place.results):
-                    train(job, self.place, on_progress)
+            else:
+                train(job, self.place, monitor)
 
     def _import(self, plugin: Plugin) -> None:
         if plugin.provider:
@@ -72,7 +71,15 @@ class Workshop:
         files = {*self.live_lines, *(str(source.path) for source in self.sources.values())}
         first = next((n for n, frame in enumerate(trace.stack) if frame.filename in files), -1)
         del trace.stack[:first]
-        return Failed(type(error).__name__, "".join(trace.format()), details, spoils_worker)
+        shown = "".join(trace.format())
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+            text in str(error) for text in OUT_OF_MEMORY
+        ):
+            return Failed("out of memory", shown, details, True, for_want_of_memory=True)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            shown = f"Can't write to {self.place.results.root}: {error.strerror}."
+            return Failed("the disk is full", shown, details, spoils_worker)
+        return Failed(type(error).__name__, shown, details, spoils_worker)
 
 
 def switches() -> list[tuple[Callable[[Any], object], object]]:

@@ -9,8 +9,21 @@ class Advanced:
 
 
 @dataclass(frozen=True)
+class EpochDone:
+    epoch: int
+    values: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Finished:
     spoils_worker: bool
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A signal ended the worker. Its job can be taken up again."""
+
+    spoils_worker: bool = True
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,7 @@ class Failed:
     shown: str
     details: str
     spoils_worker: bool
+    for_want_of_memory: bool = False
 
 
-Message = Advanced | Finished | Failed
+Message = Advanced | EpochDone | Finished | Stopped | Failed

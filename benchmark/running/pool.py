@@ -3,6 +3,7 @@
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -10,7 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from benchmark.running.jobs import Workshop
-from benchmark.running.messages import Failed, Message
+from benchmark.running.messages import Failed, Message, Stopped
+from benchmark.running.signals import STOP_SIGNALS, STOPPED_STATUS
 
 WORKER_ENVIRONMENT = {
     # glibc would hand each large tensor back to the kernel, and fault it in again next step.
@@ -27,12 +29,13 @@ class Worker:
 
     def __init__(self, workshop: Workshop, inbox: "queue.SimpleQueue[tuple[Any, Message]]") -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "benchmark.running.worker"],
+            [sys.executable, "-P", "-X", "faulthandler", "-m", "benchmark.running.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=WORKER_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers.
         )
+        self._ended = threading.Event()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._speak, daemon=True).start()
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
@@ -41,10 +44,24 @@ class Worker:
     def send(self, pickled: bytes) -> None:
         self._outbox.put(pickled)
 
+    @property
+    def alive(self) -> bool:
+        return not self._ended.is_set()
+
+    def ask_to_stop(self) -> None:
+        self._process.terminate()
+
     def stop(self) -> None:
         self._outbox.put(None)
-        self._process.kill()
+        self._kill()
         self._process.wait()
+
+    def _kill(self) -> None:
+        """With whatever its plugins have started."""
+        if hasattr(os, "killpg") and self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
 
     def _speak(self) -> None:
         """In a thread, since a worker reads nothing until it has imported torch."""
@@ -59,6 +76,19 @@ class Worker:
         with suppress(EOFError, pickle.UnpicklingError), self._process.stdout as pipe:
             while True:
                 inbox.put((self, pickle.load(pipe)))
-        self._process.kill()
-        details = f"The worker process died with status {self._process.wait()}."
-        inbox.put((self, Failed("its process died", details, details, spoils_worker=True)))
+        self._ended.set()
+        with suppress(subprocess.TimeoutExpired):  # Its pipe closes just before it has a status.
+            self._process.wait(1)
+        self._kill()
+        inbox.put((self, _last_word(self._process.wait())))
+
+
+def _last_word(status: int) -> Message:
+    if status == STOPPED_STATUS or -status in STOP_SIGNALS:
+        return Stopped()
+    how = f"of {signal.strsignal(-status)!r}" if status < 0 else f"with status {status}"
+    killed = status == -9
+    text = (
+        f"The worker process died {how}." + " The system does that when memory runs out." * killed
+    )
+    return Failed("its process died", text, text, spoils_worker=True, for_want_of_memory=killed)

@@ -15,6 +15,8 @@ from benchmark.planning.cells import Cell
 from benchmark.planning.components import resolve
 from benchmark.planning.datasets import load_dataset
 from benchmark.planning.registry import checked_recipe, load_registry
+from benchmark.store.activity import Activity
+from benchmark.store.results import Results
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,9 @@ def prepare(named: Named, domains: Sequence[Domain], cache: Path) -> str:
         plain = named.data.splits.dataset.domain == "plain"
         domains = ["plain"] if plain else ["museum", "market"]
     try:
-        prepared = Prepared(cache, named.data, named.pixels)
-        size = sum(prepared.path(domain, named.side).stat().st_size for domain in domains)
+        with Activity(Results(cache.parent)).presence():
+            prepared = Prepared(cache, named.data, named.pixels)
+            size = sum(prepared.path(domain, named.side).stat().st_size for domain in domains)
     except OSError as error:
         raise InputError(f"can't write to {cache}: {error.strerror}") from None
     return f"Ready at {named.side} px: {', '.join(domains)} ({size / 1e6:,.0f} MB in {cache})."

@@ -9,12 +9,12 @@ from benchmark.planning.plan import Plan, Request, make_plan
 from benchmark.reporting.wording import counted, duration
 from benchmark.store.records import ManifestRow, RowName
 from benchmark.store.results import Results
-from benchmark.training.hardware import choose_device, device_name
+from benchmark.training.hardware import choose_devices, device_name
 
 
 def preview(request: Request, results_folder: Path, device: str, keep_outdated: bool) -> str:
     """Each row's state, then the totals. Nothing is written or downloaded."""
-    hardware = device_name(choose_device(device))
+    hardware = ", ".join(map(device_name, choose_devices(device)))
     results = Results(results_folder)
     plan = make_plan(request, results.cache, dry_run=True)
     results.suite_folder(plan.name)

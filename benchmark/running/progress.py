@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 
 from benchmark.planning.cells import Cell
 from benchmark.reporting.wording import duration
+from benchmark.store.activity import Pace
 from benchmark.training.job import Training
 
 Job = Training | Cell
@@ -30,8 +31,10 @@ class RunProgress:
             for training in cell.trainings
         }
         self._cells, self._cells_done = sum(isinstance(job, Cell) for job in jobs), 0
-        self._work, self._work_done = sum(map(_work, jobs)), 0.0
+        self._work, self._work_done = sum(map(work_of, jobs)), 0.0
         self._running: dict[Job, tuple[TaskID, float]] = {}
+        self._first_reports: dict[Job, tuple[float, float]] = {}
+        self._resumed = 0.0
         self._began: tuple[float, float] | None = None
         self._last_line = time.monotonic()
         console = Console(stderr=True)
@@ -54,10 +57,18 @@ class RunProgress:
         if not self._bars.disable:
             self._bars.stop()
 
+    def name_of(self, job: Job) -> str:
+        return f"{job.row.name}, seed {job.seed}" if isinstance(job, Cell) else self._names[job.key]
+
     def describe(self, job: Job) -> str:
-        if isinstance(job, Cell):
-            return f"Measuring {job.row.name}, seed {job.seed}"
-        return f"Training {self._names[job.key]}"
+        return f"{'Measuring' if isinstance(job, Cell) else 'Training'} {self.name_of(job)}"
+
+    def paces(self) -> dict[str, Pace]:
+        paces = {}
+        for job, (_, share) in self._running.items():
+            then, earlier = self._first_reports.get(job, (0, share))
+            paces[job.key] = Pace(share, (share - earlier) / (time.monotonic() - then))
+        return paces
 
     def start(self, job: Job) -> None:
         self._running[job] = (self._bars.add_task(self.describe(job), total=1), 0.0)
@@ -65,32 +76,43 @@ class RunProgress:
     def advance(self, job: Job, share: float) -> None:
         task, _ = self._running[job]
         self._running[job] = (task, share)
+        if share and job not in self._first_reports:
+            self._first_reports[job] = time.monotonic(), share
+            self._resumed += work_of(job) * share  # Mostly from a checkpoint, so no sign of pace.
         self._bars.update(task, completed=share)
         self._show_overall()
 
+    def stop(self, job: Job) -> None:
+        self._bars.remove_task(self._running.pop(job)[0])
+        self._first_reports.pop(job, None)
+
     def finish(self, job: Job) -> None:
-        if job in self._running:
-            self._bars.remove_task(self._running.pop(job)[0])
         self._cells_done += isinstance(job, Cell)
-        self._work_done += _work(job)
+        self._work_done += work_of(job)
         self._show_overall()
 
     def _show_overall(self) -> None:
-        under_way = sum(_work(job) * share for job, (_, share) in self._running.items())
+        under_way = sum(work_of(job) * share for job, (_, share) in self._running.items())
         now, share = time.monotonic(), (self._work_done + under_way) / self._work
         # The rate is taken from the first report on, since workers take seconds to start.
-        first_time, first_share = self._began = self._began or (now, share)
+        earned = share - self._resumed / self._work
+        first_time, first_share = self._began = self._began or (now, earned)
         text = f"{self._cells_done}/{self._cells} cells"
-        if share > first_share and now - first_time > 1:
-            text += f", {duration((now - first_time) * (1 - share) / (share - first_share))} left"
+        if earned > first_share and now - first_time > 1:
+            text += f", {duration((now - first_time) * (1 - share) / (earned - first_share))} left"
         self._bars.update(self._overall, completed=share, description=text)
         if self._bars.disable and now - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = now
             log.info("%.0f%%: %s", 100 * share, text)
 
 
-def _work(job: Job) -> float:
+def work_of(job: Job) -> float:
     """A rough cost. Measuring counts as a third of an epoch: one pass forward."""
     if isinstance(job, Cell):
-        return 1 + sum(_work(training) / training.recipe.epochs for training in job.trainings) / 3
+        return 1 + sum(work_of(training) / training.recipe.epochs for training in job.trainings) / 3
     return job.steps * (job.step_cost + STEP_OVERHEAD)
+
+
+def needs_of(job: Job) -> set[str]:
+    """The keys of the trainings that must be stored first."""
+    return {it.key for it in (job.trainings if isinstance(job, Cell) else [job.after]) if it}

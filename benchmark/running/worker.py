@@ -3,18 +3,22 @@
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
 import time
 from typing import BinaryIO
 
 from benchmark.running.jobs import Workshop, switches
-from benchmark.running.messages import Advanced, Finished, Message
+from benchmark.running.messages import Advanced, EpochDone, Finished, Message
+from benchmark.running.signals import STOP_SIGNALS, STOPPED_STATUS
+from benchmark.training.resuming import Paused
+from benchmark.training.train import Monitor
 
 SECONDS_BETWEEN_REPORTS = 0.25
 
 
-class _Parent:
+class _Parent(Monitor):
     """Takes over stdin and stdout, so that a plugin's `print` goes to stderr."""
 
     def __init__(self) -> None:
@@ -23,14 +27,26 @@ class _Parent:
         os.dup2(2, 1)
         sys.stdout = sys.stderr
         self.inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._last_report = 0.0
+        self._last_report, self.is_training = 0.0, False
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._stop)
         threading.Thread(target=self._listen, args=[incoming], daemon=True).start()
 
     def send(self, message: Message) -> None:
         pickle.dump(message, self._outgoing)
         self._outgoing.flush()
 
-    def report(self, share: float) -> None:
+    def epoch_done(self, epoch: int, values: dict[str, float]) -> None:
+        self.send(EpochDone(epoch, values))
+
+    def _stop(self, number: int, frame: object) -> None:
+        """A training stops at its next step, with a checkpoint. Anything else has none to write."""
+        self.wants_stop = True
+        if not self.is_training:
+            os._exit(STOPPED_STATUS)
+
+    def advanced(self, share: float) -> None:
+        self.is_training = True
         if time.monotonic() - self._last_report > SECONDS_BETWEEN_REPORTS:
             self._last_report = time.monotonic()
             self.send(Advanced(share))
@@ -40,7 +56,10 @@ class _Parent:
             while True:
                 self.inbox.put(pickle.load(incoming))
         finally:
-            os._exit(0)  # The parent has finished or died.
+            # The parent has finished or died. What a plugin has started goes too.
+            if hasattr(os, "killpg"):
+                os.killpg(0, signal.SIGKILL)
+            os._exit(0)
 
 
 def main() -> None:
@@ -48,15 +67,21 @@ def main() -> None:
     workshop: Workshop = pickle.loads(parent.inbox.get())
     workshop.open()
     pristine = _settings()
-    while True:
+    while not parent.wants_stop:
+        parent.is_training = False
+        job = parent.inbox.get()
+        parent.send(Advanced(0))
         try:
-            workshop.do(parent.inbox.get(), parent.report)
+            workshop.do(job, parent)
+        except Paused:
+            break
         except Exception as error:
             # After a CUDA error, every later call fails.
             spoiled = workshop.place.device.type != "cpu" or _settings() != pristine
             parent.send(workshop.failure(error, spoiled))
         else:
             parent.send(Finished(spoils_worker=_settings() != pristine))
+    os._exit(STOPPED_STATUS)
 
 
 def _settings() -> list[object]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,6 +51,9 @@ class Results:
     def log_path(self, key: str) -> Path:
         return self.cache / "logs" / f"{key}.log"
 
+    def checkpoint_path(self, key: str) -> Path:
+        return self.cache / "checkpoints" / f"{key}.safetensors"
+
     def weights_path(self, key: str) -> Path:
         return self.root / "models" / f"{key}.safetensors"
 
@@ -92,9 +96,14 @@ def _read(kind: type[S], path: Path) -> S | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError):
-        log.warning("%s is damaged, so it counts as missing.", path)
+        _warn_once(path, path.stat().st_mtime_ns)
         return None
     raise InputError(f"{path} has format {content['format']}: upgrade latentbench to read it")
+
+
+@cache
+def _warn_once(path: Path, version: int) -> None:
+    log.warning("%s is damaged, so it counts as missing.", path)
 
 
 def _write(stored: Stored, path: Path) -> None:

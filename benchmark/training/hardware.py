@@ -1,6 +1,7 @@
 """The choice of device, precision and threads."""
 
 import platform
+from collections.abc import Sequence
 from functools import cache
 
 import joblib
@@ -11,18 +12,26 @@ from benchmark.errors import InputError, unknown
 MOST_THREADS = 16
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """`auto` is CUDA if there is one, else MPS, else the CPU."""
-    name = name.lower()
+def choose_devices(names: str | Sequence[str] = "auto") -> list[torch.device]:
+    """`auto` is every CUDA GPU if there is one, else MPS, else the CPU. Commas make a list."""
+    words = (names if isinstance(names, str) else ",".join(names)).lower().split(",")
+    devices = list(dict.fromkeys(found for word in words for found in _named(word.strip())))
+    if len({device.type for device in devices}) > 1:
+        raise InputError(f"the devices must be of one kind, not {', '.join(map(str, devices))}")
+    return devices
+
+
+def _named(name: str) -> list[torch.device]:
     if name == "cpu":
-        return torch.device(name)
+        return [torch.device(name)]
     # The count alone includes GPUs whose driver is too old for this torch.
     usable = torch.cuda.device_count() if torch.cuda.is_available() else 0
     gpus = [f"cuda:{index}" for index in range(usable)]
     present = [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen in present:
-        return torch.device(chosen)
+    name = f"cuda:{name}" if name.isdigit() else name
+    chosen = {"auto": gpus or present[:1], "cuda": gpus or [name]}.get(name, [name])
+    if chosen[0] in present:
+        return list(map(torch.device, chosen))
     if name.partition(":")[0] in ("cuda", "mps"):
         raise InputError(f"this machine has no device {name!r}. It has: {', '.join(present)}")
     raise unknown("device", name, ["auto", "cpu", "cuda", "mps"])

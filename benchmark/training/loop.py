@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,42 +16,82 @@ class Diverged(ArithmeticError):
     """A training has left the finite numbers."""
 
 
-@torch.enable_grad()  # A protocol may fit a probe from inside `no_grad`.
-def descend(
-    parameters: Iterable[nn.Parameter],
-    recipe: Recipe,
-    steps_per_epoch: int,
-    losses_of_epoch: Callable[[int], Iterable[Tensor]],
-    phases: Sequence[range] = (),
-) -> list[float]:
-    """Take a step after each loss that `losses_of_epoch` yields. Returns each epoch's mean loss.
+class Descent:
+    """`phases` are the steps of each part of the run, if it has several."""
 
-    `phases` are the steps of each part of the run, if it has several.
-    """
-    trainable = [parameter for parameter in parameters if parameter.requires_grad]
-    planned = recipe.epochs * steps_per_epoch
-    starts = {steps.start: steps for steps in phases or [range(planned)] if steps}
-    curve = []
-    for epoch in range(starts[max(starts)].stop // steps_per_epoch):
-        losses = []
-        for step, loss in enumerate(losses_of_epoch(epoch), epoch * steps_per_epoch):
-            if step in starts:
-                phase, optimizer = starts[step], _optimizer(trainable, recipe)
-                # A step schedule keeps its interval in epochs; the others fit the phase.
-                interval = recipe.step_every * (planned / len(phase))
-                schedule = recipe.model_copy(update={"step_every": interval})
-            optimizer.param_groups[0]["lr"] = schedule.learning_rate(step - phase.start, len(phase))
+    def __init__(
+        self,
+        parameters: Iterable[nn.Parameter],
+        recipe: Recipe,
+        steps_per_epoch: int,
+        phases: Sequence[range] = (),
+    ) -> None:
+        self.trainable = [parameter for parameter in parameters if parameter.requires_grad]
+        self.recipe, self.steps_per_epoch = recipe, steps_per_epoch
+        self.phases = phases or [range(recipe.epochs * steps_per_epoch)]
+        self.step = 0
+        self.curve: list[float] = []
+        """Each finished epoch's mean loss."""
+        self._losses: list[Tensor] = []
+        self._begin_phase()
+
+    @property
+    def steps(self) -> int:
+        return self.phases[-1].stop
+
+    @torch.enable_grad()  # A protocol may fit a probe from inside `no_grad`.
+    def run_epoch(self, losses: Iterable[Tensor]) -> None:
+        """Take a step after each of `losses`, which are what is left of the epoch."""
+        for loss in losses:
+            steps = self.phases[self.phase]
+            rate = self._schedule.learning_rate(self.step - steps.start, len(steps))
+            self._optimizer.param_groups[0]["lr"] = rate
             loss.backward()
-            if recipe.grad_clip is not None:
-                nn.utils.clip_grad_norm_(trainable, recipe.grad_clip, foreach=not loss.is_mps)
-            optimizer.step()
-            for parameter in trainable:
+            if self.recipe.grad_clip is not None:
+                nn.utils.clip_grad_norm_(
+                    self.trainable, self.recipe.grad_clip, foreach=not loss.is_mps
+                )
+            self._optimizer.step()
+            for parameter in self.trainable:
                 parameter.grad = None
-            losses.append(loss.detach())
-        curve.append(float(torch.stack(losses).mean()))  # The one wait for the device an epoch.
-        if not math.isfinite(curve[-1]):
-            raise Diverged(f"the loss is {curve[-1]} in epoch {epoch + 1}; try a lower lr")
-    return curve
+            self._losses.append(loss.detach())
+            self.step += 1
+            if self.step == steps.stop < self.steps:
+                self._begin_phase()
+        mean = float(torch.stack(self._losses).mean())  # The one wait for the device an epoch.
+        self._losses.clear()
+        self.curve.append(mean)
+        if not math.isfinite(mean):
+            raise Diverged(f"the loss is {mean} in epoch {len(self.curve)}; try a lower lr")
+
+    def run(self, losses_of_epoch: Callable[[], Iterable[Tensor]]) -> None:
+        while self.step < self.steps:
+            self.run_epoch(losses_of_epoch())
+
+    def state(self) -> list[Any]:
+        moments = [dict(self._optimizer.state.get(part, {})) for part in self.trainable]
+        losses = torch.stack(self._losses) if self._losses else torch.empty(0)
+        return [self.step, self.curve, losses, moments]
+
+    def restore(self, state: list[Any]) -> None:
+        self.step, self.curve, losses, moments = state
+        self._losses = list(losses)
+        self._begin_phase()
+        for part, saved in zip(self.trainable, moments, strict=True):
+            # A fused optimizer needs them in the parameter's own memory layout.
+            self._optimizer.state[part] = {
+                name: torch.empty_like(part).copy_(value) if value.ndim else value
+                for name, value in saved.items()
+            }
+
+    def _begin_phase(self) -> None:
+        self.phase = next(n for n, steps in enumerate(self.phases) if self.step in steps)
+        self._optimizer = _optimizer(self.trainable, self.recipe)
+        # A step schedule keeps its interval in epochs; the others fit the phase.
+        stretch = self.recipe.epochs * self.steps_per_epoch / len(self.phases[self.phase])
+        self._schedule = self.recipe.model_copy(
+            update={"step_every": self.recipe.step_every * stretch}
+        )
 
 
 def steps_of_phases(phases: Sequence[Phase], epochs: int, steps_per_epoch: int) -> list[range]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import torch
 from torch import Tensor, nn
@@ -75,7 +76,7 @@ class LossSum(nn.Module):
         return torch.tensor(self.active)
 
     def set_extra_state(self, state: Tensor) -> None:
-        self.active = state.tolist()
+        self.active[:] = state.tolist()
 
     def _waiting(self) -> list[tuple[int, Loss]]:
         return [(i, term) for i, (_, _, term) in enumerate(self.weighted) if not self.active[i]]
@@ -85,13 +86,11 @@ class LossSum(nn.Module):
         return next(term for term in self.terms if isinstance(term, Objective))
 
     def _in_play(self, phase: int) -> list[tuple[str, float, Loss]]:
+        terms = list(compress(self.weighted, self.active))
+        if alone := [entry for entry in terms if entry[2].alone]:
+            return alone
         regularized = self.phases[phase].regularized
-        terms = [
-            entry
-            for entry, active in zip(self.weighted, self.active, strict=True)
-            if active and (regularized or isinstance(entry[2], Objective))
-        ]
-        return [entry for entry in terms if entry[2].alone] or terms
+        return [entry for entry in terms if regularized or isinstance(entry[2], Objective)]
 
 
 def _first_views(batch: Batch, views: int) -> Batch:

@@ -20,6 +20,7 @@ from benchmark.training.network import Network, new_encoder
 from benchmark.training.seeding import RandomStream
 
 FEWEST_IMAGES_AT_ONCE = 64
+CHECKPOINT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Workplace:
 
     results: Results
     device: torch.device
+    checkpoint_seconds: float = CHECKPOINT_SECONDS
 
 
 class TrainingModel(Model):

@@ -8,17 +8,17 @@ from torch.nn import functional
 
 from benchmark.api.protocol import Classifier
 from benchmark.api.recipe import Recipe
-from benchmark.training.loop import descend, epoch_order
+from benchmark.training.loop import Descent, epoch_order
 
 
 def fit_head(
     head: nn.Module, features: Tensor, labels: Tensor, recipe: Recipe, shuffler: torch.Generator
 ) -> Classifier:
-    def losses_of_epoch(epoch: int) -> Iterator[Tensor]:
+    def losses_of_epoch() -> Iterator[Tensor]:
         for rows in epoch_order(len(labels), recipe, shuffler).split(recipe.batch_size):
             yield functional.cross_entropy(head(features[rows]), labels[rows])
 
-    descend(head.parameters(), recipe, recipe.steps_per_epoch(len(labels)), losses_of_epoch)
+    Descent(head.parameters(), recipe, recipe.steps_per_epoch(len(labels))).run(losses_of_epoch)
     return head.eval().requires_grad_(False)
 
 
@@ -30,9 +30,9 @@ def fit_probes(examples: Tensor, recipe: Recipe) -> Classifier:
     bias = nn.Parameter(torch.empty(draws, 1, classes).uniform_(-bound, bound))
     labels = torch.arange(classes).repeat(draws)
 
-    def losses_of_epoch(epoch: int) -> Iterator[Tensor]:
+    def losses_of_epoch() -> Iterator[Tensor]:
         logits = (examples @ weight + bias).flatten(0, 1)
         yield draws * functional.cross_entropy(logits, labels)
 
-    descend([weight, bias], recipe, 1, losses_of_epoch)
+    Descent([weight, bias], recipe, 1).run(losses_of_epoch)
     return lambda features: features @ weight.detach() + bias.detach()

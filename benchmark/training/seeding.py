@@ -1,6 +1,9 @@
 """Separate random streams, so that one consumer's draws never shift another's."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,6 +34,27 @@ class RandomStream:
 
     def __exit__(self, *exception: object) -> None:
         self._swap()
+
+    @contextmanager
+    def left(self) -> Iterator[None]:
+        """Inside its own `with`, steps out of it for a while."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def state(self) -> list[Any]:
+        """Where it was left."""
+        return [
+            {d.type: state for d, state in self._torch.items()},
+            self._numpy.state,
+            self._python,
+        ]
+
+    def restore(self, state: list[Any]) -> None:
+        by_type, self._numpy.state, self._python = state
+        self._torch = {device: by_type[device.type] for device in self._torch}
 
     def _swap(self) -> None:
         for device, state in self._torch.items():

@@ -3,9 +3,10 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,51 +16,56 @@ from benchmark.store.keys import content_digest
 from benchmark.store.records import TrainingRecord
 from benchmark.training.hardware import device_name
 from benchmark.training.job import Training, task_of
-from benchmark.training.loop import descend, epoch_order, steps_of_phases
+from benchmark.training.loop import Descent, epoch_order, steps_of_phases
+from benchmark.training.loose_state import LooseState
 from benchmark.training.loss_sum import LossSum
 from benchmark.training.model import TrainingModel, Workplace
+from benchmark.training.resuming import Checkpoints, Paused
 from benchmark.training.seeding import RandomStream, generator
 
 
-def train(training: Training, place: Workplace, on_progress: Callable[[float], None]) -> None:
-    """Train, then store the weights and their record."""
-    started = time.perf_counter()
-    trainer = _Trainer(training, place, on_progress)
-    with RandomStream(training.seed, training.stage_number, "network", device=place.device):
-        curve = descend(
-            trainer.parameters,
-            training.recipe,
-            trainer.steps_per_epoch,
-            trainer.losses_of_epoch,
-            trainer.phases,
-        )
-    trainer.model.save()
+class Monitor:
+    """Hears of a training's progress, and may ask it to stop."""
 
-    results = place.results
-    earlier = content_digest(results.weights_path(training.after.key)) if training.after else None
-    results.save_training(
+    wants_stop = False
+
+    def advanced(self, share: float) -> None:
+        pass
+
+    def epoch_done(self, epoch: int, values: dict[str, float]) -> None:
+        pass
+
+
+def train(training: Training, place: Workplace, monitor: Monitor) -> None:
+    """Train, from its checkpoint if it has one. Then store the weights and their record."""
+    trainer = _Trainer(training, place, monitor)
+    if not trainer.checkpoints.restore(trainer.restore):
+        trainer = _Trainer(training, place, monitor)
+    trainer.run()
+    trainer.model.save()
+    place.results.save_training(
         TrainingRecord(
             key=training.key,
-            weights=content_digest(results.weights_path(training.key)),
-            after=earlier,
-            epochs=len(curve),
-            seconds=round(time.perf_counter() - started, 3),
+            weights=content_digest(place.results.weights_path(training.key)),
+            after=trainer.earlier_weights,
+            epochs=len(trainer.descent.curve),
+            seconds=round(time.perf_counter() - trainer.started, 3),
             device=device_name(place.device),
             precision=trainer.model.precision,
             threads=torch.get_num_threads(),
-            curve=curve,
-            logged={name: fmean(values) for name, values in trainer.logged.items() if values},
+            curve=trainer.descent.curve,
+            logged={name: total / count for name, (total, count) in trainer.logged.items()},
         )
     )
+    trainer.checkpoints.path.unlink(missing_ok=True)
 
 
 class _Trainer:
-    def __init__(
-        self, training: Training, place: Workplace, on_progress: Callable[[float], None]
-    ) -> None:
-        self.training, self.device, self.on_progress = training, place.device, on_progress
-        self.steps_per_epoch = training.recipe.steps_per_epoch(len(training.images))
-        self.logged: dict[str, list[float]] = defaultdict(list)
+    def __init__(self, training: Training, place: Workplace, monitor: Monitor) -> None:
+        self.started = time.perf_counter()
+        self.training, self.device, self.monitor = training, place.device, monitor
+        self.logged: dict[str, tuple[float, int]] = {}
+        self.logged_in_epoch: dict[str, list[Tensor]] = defaultdict(list)
         stream = (training.seed, training.stage_number)
 
         self.model = TrainingModel(training, place)
@@ -70,49 +76,105 @@ class _Trainer:
             with RandomStream(*stream, "loss", term.plugin.name, device=self.device):
                 terms.append(term.build_term(task))
         self.loss_stream = RandomStream(*stream, "loss", device=self.device)
+        self.network_stream = RandomStream(*stream, "network", device=self.device)
         self.loss = LossSum(terms).to(self.device).train()
+        self.earlier_weights = None
         if training.after:
             earlier = TrainingModel.load(training.after, place)
+            self.earlier_weights = content_digest(place.results.weights_path(training.after.key))
             self.model.network.head = earlier.network.head
             self._fit_waiting_terms(earlier, before=1.0)
-        self.parameters = self._trainable()
-        epochs = training.recipe.epochs
-        self.phases = steps_of_phases(self.loss.phases, epochs, self.steps_per_epoch)
+        steps_per_epoch = training.recipe.steps_per_epoch(len(training.images))
+        phases = steps_of_phases(self.loss.phases, training.recipe.epochs, steps_per_epoch)
+        self.descent = Descent(self._trainable(), training.recipe, steps_per_epoch, phases)
 
         self.feed = self.model.feed(training.images)
         self.shuffler = generator(*stream, "order")
+        self.shuffler_at_epoch = self.shuffler.get_state()
         names = ["augmentation", *(f"view {view}" for view in range(1, self.loss.views))]
         self.augmenters = [
             generator(*stream, name, device=self.device) if training.recipe.augment else None
             for name in names
         ]
+        self.modules = nn.ModuleList([self.model.network, self.loss])
+        self.loose = LooseState(self.modules)
+        conditions = [self.device.type, self.model.precision, self.earlier_weights]
+        self.checkpoints = Checkpoints(training.key, place, conditions)
 
-    def losses_of_epoch(self, epoch: int) -> Iterator[Tensor]:
-        images, size, steps = self.training.images, self.training.batch_size, self.phases[-1].stop
-        order = epoch_order(len(images), self.training.recipe, self.shuffler)
-        logged = defaultdict(list)
-        numbers = range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch)
-        for step, labels, indices, progress, *views in zip(
+    def run(self) -> None:
+        with self.network_stream:
+            while self.descent.step < self.descent.steps:
+                self.descent.run_epoch(self._losses_of_epoch())
+                self._end_epoch()
+
+    def state(self) -> dict[str, Any]:
+        """Between two steps, from outside the random streams."""
+        return {
+            "modules": self.modules.state_dict(),
+            "loose": self.loose.changed(),
+            "descent": self.descent.state(),
+            "streams": [stream.state() for stream in (self.network_stream, self.loss_stream)],
+            "generators": [self.shuffler_at_epoch, self.augmenters],
+            "logged": self.logged,
+            "logged_in_epoch": {k: torch.stack(v) for k, v in self.logged_in_epoch.items()},
+            "seconds": time.perf_counter() - self.started,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.modules.load_state_dict(state["modules"])
+        self.loose.restore(state["loose"])
+        self.descent.restore(state["descent"])
+        self.network_stream.restore(state["streams"][0])
+        self.loss_stream.restore(state["streams"][1])
+        self.shuffler_at_epoch, self.augmenters = state["generators"]
+        self.logged = state["logged"]
+        self.logged_in_epoch |= {k: list(v) for k, v in state["logged_in_epoch"].items()}
+        self.started -= state["seconds"]
+
+    def _losses_of_epoch(self) -> Iterator[Tensor]:
+        images, size, descent = self.training.images, self.training.batch_size, self.descent
+        done = descent.step % descent.steps_per_epoch
+        self.shuffler.set_state(self.shuffler_at_epoch)
+        order = epoch_order(len(images), self.training.recipe, self.shuffler)[done * size :]
+        numbers = range(descent.step, descent.step + descent.steps_per_epoch - done)
+        feeds = [self.feed.batches(images.rows[order], size, each) for each in self.augmenters]
+        for step, labels, indices, progress in zip(
             numbers,
             images.labels[order].to(self.device).split(size),
             order.to(self.device).split(size),
-            (torch.tensor(numbers) / steps).to(self.device),
-            *(self.feed.batches(images.rows[order], size, each) for each in self.augmenters),
+            (torch.tensor(numbers) / descent.steps).to(self.device),
             strict=True,
         ):
-            self._fit_waiting_terms(self.model, before=(step + 1) / steps)
-            phase = next(number for number, some in enumerate(self.phases) if step in some)
-            batch = self._batch(views, labels, indices, progress, phase)
+            self._mind_checkpoints()
+            views = [next(feed) for feed in feeds]
+            self._fit_waiting_terms(self.model, before=(step + 1) / descent.steps)
+            batch = self._batch(views, labels, indices, progress, descent.phase)
             with self.loss_stream:
                 value = self.loss(batch)
             yield value
             for name, scalar in self.loss.take_logged().items():
-                logged[name].append(scalar)
-            self.on_progress((step + 1) / steps)
+                self.logged_in_epoch[name].append(scalar)
+            self.monitor.advanced((step + 1) / descent.steps)
 
-        for name, scalars in logged.items():
-            self.logged[name] += filter(math.isfinite, torch.stack(scalars).tolist())
-        if not set(self._trainable()) <= set(self.parameters):
+    def _mind_checkpoints(self) -> None:
+        stops = self.monitor.wants_stop
+        if (stops or self.checkpoints.due) and self.descent.step:
+            with self.network_stream.left():
+                self.checkpoints.save(self.state)
+        if stops:
+            raise Paused
+
+    def _end_epoch(self) -> None:
+        self.shuffler_at_epoch = self.shuffler.get_state()
+        means = {"loss": self.descent.curve[-1]}
+        for name, scalars in self.logged_in_epoch.items():
+            if finite := list(filter(math.isfinite, torch.stack(scalars).tolist())):
+                total, count = self.logged.get(name, (0, 0))
+                self.logged[name] = total + math.fsum(finite), count + len(finite)
+                means[name] = fmean(finite)
+        self.logged_in_epoch.clear()
+        self.monitor.epoch_done(len(self.descent.curve), means)
+        if not set(self._trainable()) <= set(self.descent.trainable):
             raise RuntimeError(
                 "a parameter was made or unfrozen after training began, so it is not optimized. "
                 "Make it in the constructor; set its values later with `.data.copy_()`"

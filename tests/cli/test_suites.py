@@ -37,6 +37,7 @@ def test_the_studies_suites_share_their_trainings(bench, shared, suite, dataset,
 
 
 def test_the_cifar_suite(bench, shared):
+    assert "dataset cifar10:" in bench("run cpcc_cifar --dry-run --data-dir none").stdout
     root = shared("data/cifar-100-sample.tar.gz")
     result = bench(f"""run cpcc_cifar --dry-run -d 'cifar100(root="{root}")'""")
     assert to_do(result) == (14 * 4 * 5, 14 * 3 * 5)

@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from benchmark import Recipe
-from benchmark.training.loop import descend, epoch_order
+from benchmark.training.loop import Descent, epoch_order
 from benchmark.training.probes import fit_probes
 
 
@@ -18,7 +18,7 @@ def test_takes_the_steps_of_a_plain_pytorch_loop(name):
     recipe = Recipe(
         epochs=6, optimizer=name, weight_decay=0.1, schedule="step", step_every=1 / 3, grad_clip=0.3
     )
-    descend(ours.parameters(), recipe, 3, lambda _: (ours(x).square().mean() for x in inputs))
+    Descent(ours.parameters(), recipe, 3).run(lambda: (ours(x).square().mean() for x in inputs))
 
     kind, extra = (torch.optim.SGD, {"momentum": 0.9}) if name == "sgd" else (torch.optim.AdamW, {})
     optimizer = kind(plain.parameters(), lr=0.05, weight_decay=0.1, **extra)
@@ -35,7 +35,8 @@ def test_takes_the_steps_of_a_plain_pytorch_loop(name):
 
 def test_a_parameter_may_get_its_first_gradient_late():
     early, late = nn.Parameter(torch.ones(())), nn.Parameter(torch.ones(()))
-    descend([early, late], Recipe(epochs=2), 1, lambda epoch: [early * (late if epoch else 1)])
+    descent = Descent([early, late], Recipe(epochs=2), 1)
+    descent.run(lambda: [early * (late if descent.step else 1)])
     assert late < 1
 
 

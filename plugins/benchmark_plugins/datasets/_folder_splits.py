@@ -32,14 +32,14 @@ class Sides:
 def read_sides(top: Folder, files: Files, survey: Survey) -> Sides:
     parent = _parent_of_splits(_inside_wrappers(top))
     if parent is None:
-        return _split(_classes(top, survey), files)
+        return split(_classes(top, survey), files)
 
     (train,) = _with_role(parent, "train")
     classes = _classes(_unwrapped(train), survey)
     names, tops = Spellings(map("/".join, classes)), Spellings(path[0] for path in classes)
     tested = (folder for role in ("test", "val") for folder in _with_role(parent, role))
     labelled = [folder for folder in tested if _is_labelled(_unwrapped(folder), tops)]
-    sides = Sides(classes) if labelled else _split(classes, files)
+    sides = Sides(classes) if labelled else split(classes, files)
     if labelled:
         for path, images in _classes(_unwrapped(labelled[0]), survey, may_be_empty=True).items():
             if known := names.find("/".join(path)):
@@ -62,9 +62,9 @@ def _classes(top: Folder, survey: Survey, may_be_empty: bool = False) -> dict[Pa
     return {(path[:-1] or path) if wrapped else path: images for path, images in found.items()}
 
 
-def _is_labelled(split: Folder, classes: Spellings) -> bool:
+def _is_labelled(folder: Folder, classes: Spellings) -> bool:
     """Kaggle's unlabelled images lie in test/ itself, or in one folder such as test/unknown/."""
-    return len(split.folders) > 1 or any(classes.find(inner.name) for inner in split.folders)
+    return len(folder.folders) > 1 or any(classes.find(inner.name) for inner in folder.folders)
 
 
 def _inside_wrappers(top: Folder) -> Folder:
@@ -85,11 +85,11 @@ def _with_role(parent: Folder, role: str) -> list[Folder]:
     return [folder for folder in found if folder.name.lower() in ROLES[role]] or found
 
 
-def _unwrapped(split: Folder) -> Folder:
+def _unwrapped(folder: Folder) -> Folder:
     """Unpacking often gives train/train/."""
-    while len(split.folders) == 1 and _role(split.folders[0]) == _role(split):
-        (split,) = split.folders
-    return split
+    while len(folder.folders) == 1 and _role(folder.folders[0]) == _role(folder):
+        (folder,) = folder.folders
+    return folder
 
 
 def _holds_splits(folder: Folder) -> bool:
@@ -125,7 +125,7 @@ def _parent_of_splits(top: Folder) -> Folder | None:
     return found[0]
 
 
-def _split(classes: dict[Path, list[File]], files: Files) -> Sides:
+def split(classes: dict[Path, list[File]], files: Files) -> Sides:
     """By content, so that copies stay on one side and names and order don't matter."""
     everything = [image for images in classes.values() for image in images]
     digest_of = dict(zip(everything, files.digests(everything), strict=True))

@@ -1,7 +1,8 @@
 import pathlib
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from itertools import takewhile
+from dataclasses import replace
+from itertools import filterfalse, takewhile
 
 import torch
 from torch import Tensor
@@ -28,7 +29,7 @@ from benchmark_plugins.datasets._class_folders import (
     labelled,
     loose,
 )
-from benchmark_plugins.datasets._folder_splits import read_sides
+from benchmark_plugins.datasets._folder_splits import read_sides, split
 from benchmark_plugins.datasets._tree_file import level_name, read_tree
 
 
@@ -38,7 +39,8 @@ class ImageFolder(Dataset):
     `root` holds train/ and test/ or val/, or the class folders alone, of which a fixed fifth is
     then the test set. The tree comes from nested folders, or from `hierarchy`: a CSV with a column
     for each level, or a list of parent and child pairs. `coarse` names the level that losses and
-    protocols take as the coarse one; by default it is the top one.
+    protocols take as the coarse one; by default it is the top one. `labelled=false` takes all
+    images below `root` as one class, to serve as outliers.
     """
 
     needs_root = True
@@ -46,14 +48,27 @@ class ImageFolder(Dataset):
     crop = Crop(least_area=0.35)
     mean, std = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 
-    def __init__(self, hierarchy: pathlib.Path | None = None, coarse: str | None = None) -> None:
-        self.tree_file, self.coarse = hierarchy, coarse
+    def __init__(
+        self,
+        hierarchy: pathlib.Path | None = None,
+        coarse: str | None = None,
+        labelled: bool = True,
+    ) -> None:
+        self.tree_file, self.coarse, self.labelled = hierarchy, coarse, labelled
 
     def load(self, files: Files) -> Data:
-        top, survey = files.find("class folders of images", _has_folders_of_images), Survey()
-        sides = read_sides(top, files, survey)
+        survey = Survey()
+        if self.labelled:
+            what = "class folders of images. For outliers with no classes, add labelled=false"
+            top = files.find(what, _has_folders_of_images)
+            sides = read_sides(top, files, survey)
+        else:
+            top = files.find("images", holds_images)
+            everything = sorted(all_files(top), key=lambda file: file.path)
+            survey.left_out += filterfalse(is_image, everything)
+            sides = replace(split({("image",): [*filter(is_image, everything)]}, files), notes=[])
         classes = sorted(sides.train)
-        if len(classes) < 2:
+        if len(classes) < 2 and self.labelled:
             survey.problems.append(f"{top} needs at least two class folders with images")
         elif not any(sides.test.values()):
             survey.problems.append(f"{top} has no test image")

@@ -45,7 +45,7 @@ class Haf(Objective):
         return UnitLinear(self.width, self.counts[-1])
 
     def forward(self, batch: Batch) -> Tensor:
-        if not isinstance(batch.head, nn.Linear):
+        if not isinstance(batch.head, UnitLinear):
             raise InputError("haf needs Batch(head=…), with the head from new_classifier()")
         heads = [head for head in (*self.heads, batch.head) if isinstance(head, nn.Linear)]
         softmaxes = [head(batch.features).softmax(1) for head in self.heads]

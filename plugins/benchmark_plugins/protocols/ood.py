@@ -1,7 +1,7 @@
 import torch
 from pydantic import PositiveInt
 
-from benchmark import Context, DatasetSpec, Metric, Protocol, Splits, Stage, hookimpl
+from benchmark import Context, DatasetSpec, ImageSet, Metric, Protocol, Splits, Stage, hookimpl
 from benchmark_plugins.protocols import _outlier_scores as scoring
 from benchmark_plugins.protocols._sides import Side, subpopulations
 
@@ -31,9 +31,9 @@ class Ood(Protocol):
 
     def evaluate(self, context: Context) -> dict[str, float]:
         (model,), (known, target) = context.models, self._sides(context.data)
-        outliers = target.test if target else context.other.test.in_domain(known.test.domain)
+        outliers = target.test if target else _unseen(context.other).in_domain(known.test.domain)
         source = "the target classes" if target else self.other_dataset(context.data)
-        context.note(f"Outliers: {len(outliers):,} test images of {source}.")
+        context.note(f"Outliers: {len(outliers):,} images of {source}.")
 
         train, labels = model.features(known.train), known.train.labels
         features = torch.cat([model.features(known.test), model.features(outliers)])
@@ -57,6 +57,11 @@ class Ood(Protocol):
         if self.other_dataset(data) is None:
             return subpopulations(data, "ood with no outliers=")
         return Side.standard(data, "ood"), None
+
+
+def _unseen(other: Splits) -> ImageSet:
+    """A set with no classes has no test set of its own."""
+    return other.test if other.hierarchy.num_classes > 1 else other.train + other.test
 
 
 @hookimpl

@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_auc_score, roc_curve
@@ -16,7 +17,7 @@ from sklearn.preprocessing import normalize
 import benchmark
 from benchmark_plugins.datasets.digits import Digits
 from benchmark_plugins.protocols import _outlier_scores as scoring
-from pictures import fill
+from pictures import encoded, fill, put
 from runs import TOY, metrics, records, to_do
 from toys import Patterns
 
@@ -74,14 +75,14 @@ def test_outliers_are_the_other_datasets_test_images_seen_as_this_ones(bench):
     assert [metrics(ood)["knn_auroc"], metrics(ood)["knn_fpr95"]] == pytest.approx(
         expected, abs=1e-3
     )
-    assert "Outliers: 445 test images of digits." in ood["notes"]
+    assert "Outliers: 445 images of digits." in ood["notes"]
 
 
 def test_with_no_outliers_the_target_classes_stand_in(bench):
     result = bench(f"{RUN} -p ood -p subpopulation --set epochs=8")
     ood, subpopulation = records().values()
     assert ood["trainings"] == subpopulation["trainings"]
-    assert "test images of the target classes" in result.stdout
+    assert "images of the target classes" in result.stdout
     assert all((value > 0.6) for name, value in metrics(ood).items() if "auroc" in name)
 
 
@@ -96,7 +97,7 @@ def test_the_outliers_content_is_in_the_key_and_their_place_is_not(bench, tmp_pa
     assert to_do(run("moved")) == (0, 0)
     fill("moved", {"c": 5})
     assert to_do(run("photos", "moved")) == (1, 0)
-    assert len(records()) == 2
+    assert [name[3][-8:] for name in records()] == ["[photos]", " [moved]"]
 
 
 def test_cifar_100_finds_cifar_10_beside_it_or_says_that_it_is_missing(bench, shared):
@@ -105,5 +106,16 @@ def test_cifar_100_finds_cifar_10_beside_it_or_says_that_it_is_missing(bench, sh
     assert "cifar-10-python.tar.gz" in bench(f"{line} --dry-run").stdout
     shutil.copy(shared("data/cifar-10-sample.tar.gz"), ".")
     table = bench(line).stdout
-    assert "Outliers: 20 test images of cifar10." in table
+    assert "Outliers: 20 images of cifar10." in table
     assert "pooled covariance, having fewer images than features: 100" in table
+
+
+def test_the_same_pictures_as_files_are_no_outliers(bench):
+    for number, image in enumerate(Digits().load(benchmark.Files(None, None)).test_images):
+        put(f"flat/{number}.png", encoded(Image.fromarray(image)))
+    result = bench(f"""{RUN} -p 'ood(outliers=folder(root="flat", labelled=false))'""")
+    assert "Outliers: 445 images" in result.stdout
+    (record,) = records().values()
+    assert [v for k, v in metrics(record).items() if "auroc" in k] == pytest.approx(
+        [0.5] * 3, abs=0.02
+    )
