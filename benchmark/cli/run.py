@@ -105,7 +105,6 @@ def run_command(
         Manner(device, jobs, outdated, timeout, checkpoint_every, pdb, slurm),
     )
     click.echo(to_text(leaderboard, table_width()), nl=False)
-    click.echo(f"\nWritten to {results / leaderboard.suite}", err=True)
     if leaderboard.failures:
         click.echo(
             f"Failed or unfinished cells: {leaderboard.failures}. The next run retries them.",

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -14,6 +15,7 @@ from benchmark.api import hooks
 from benchmark.errors import InputError, describe, unknown
 from benchmark.pickling import pickled
 from benchmark.planning.live_code import LiveCode, settings_of
+from benchmark.planning.options import options_of
 from benchmark.planning.plugin import KINDS, Plugin, of_class, offered_by
 from benchmark.planning.snapshot import Snapshot
 from benchmark.planning.sources import Sources
@@ -48,6 +50,7 @@ class Catalog:
         """The text behind the given classes, by file name."""
         self.live_settings: dict[str, bytes] = {}
         """For each given class, the pickled data of its helper modules."""
+        self.options_of = cache(options_of)
         self._by_value = {"__main__"}
         self._digests: dict[Plugin, str] = {}
 
@@ -73,14 +76,8 @@ class Catalog:
         return found
 
     def matches(self, axis: str, name: str) -> list[Plugin]:
-        return [
-            plugin
-            for plugin in self.of_kind(axis)
-            if any(
-                plain_name(name) in (plain_name(own), plain_name(f"{plugin.package}.{own}"))
-                for own in (plugin.name, *plugin.aliases)
-            )
-        ]
+        plain = plain_name(name)
+        return [p for p in self.plugins if p.kind.axis == axis and plain in p.spellings]
 
     def find(self, axis: str, name: str) -> Plugin:
         kind, found = KINDS[axis].name, self.matches(axis, name)

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class Component:
     """The shortest spec that gives it."""
     code: str
 
-    @property
+    @cached_property
     def identity(self) -> str:
         return digest([self.config, self.code])
 
@@ -60,7 +61,10 @@ def resolve(
         variants = [specs.parse(catalog.shortest_name(plugin))[0] for plugin in free]
     else:
         variants = specs.parse(text)
-    resolved = [[component_of(catalog, axis, term, folder) for term in terms] for terms in variants]
+    # The variants of a sum share their terms, which are then built and checked once.
+    distinct = {id(term): term for terms in variants for term in terms}
+    settled = {at: component_of(catalog, axis, term, folder) for at, term in distinct.items()}
+    resolved = [[settled[id(term)] for term in terms] for terms in variants]
     if axis == "losses":
         default = _baseline(catalog, baseline)
         return [_whole_loss(terms, default) for terms in resolved]
@@ -113,7 +117,7 @@ def _order(term: Component) -> tuple[str, str]:
 
 def component_of(catalog: Catalog, axis: str, term: specs.Term, folder: Path) -> Component:
     plugin = catalog.find(axis, term.name)
-    options = options_of(plugin)
+    options = catalog.options_of(plugin)
     try:
         for name in term.arguments:
             if name not in options:

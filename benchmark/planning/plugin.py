@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import pluggy
 
@@ -16,6 +17,7 @@ from benchmark.api.loss import Objective, Regularizer
 from benchmark.api.protocol import Protocol
 from benchmark.api.tracker import Tracker
 from benchmark.errors import InputError, unknown
+from benchmark.planning.specs import plain_name
 
 GIVEN_PACKAGE = "main"
 
@@ -56,6 +58,12 @@ class Plugin:
     provider: str | None
     """The module that holds its hook; a class given in Python has none."""
     aliases: tuple[str, ...] = ()
+
+    @cached_property
+    def spellings(self) -> set[str]:
+        """The plain names that find it."""
+        names = (self.name, *self.aliases)
+        return {plain_name(text) for name in names for text in (name, f"{self.package}.{name}")}
 
     @property
     def full_name(self) -> str:

@@ -88,6 +88,8 @@ def run(request: Request, results_folder: Path, command: str, manner: Manner) ->
         write_reports(leaderboard, results.suite_folder(plan.name))
     except OSError as error:
         log.error("Can't write the leaderboard: %s. `bench report` will.", error.strerror)
+    else:
+        log.info("Written to %s", results_folder / plan.name)
     return leaderboard
 
 

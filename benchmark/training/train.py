@@ -1,6 +1,8 @@
 """Carries out one training."""
 
+import errno
 import math
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -41,6 +43,10 @@ def train(training: Training, place: Workplace, monitor: Monitor) -> None:
     trainer = _Trainer(training, place, monitor)
     if not trainer.checkpoints.restore(trainer.restore):
         trainer = _Trainer(training, place, monitor)
+    # Better to fail now than after days of training.
+    size = sum(tensor.nbytes for tensor in trainer.model.network.state_dict().values())
+    if shutil.disk_usage(place.results.root).free < size:
+        raise OSError(errno.ENOSPC, "there is no space for its weights")
     trainer.run()
     trainer.model.save()
     place.results.save_training(
