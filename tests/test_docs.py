@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import benchmark
+from benchmark.planning.registry import load_registry
+from benchmark.slurm.resources import Resources
 from pictures import fill
 from runs import metrics, records, to_do
 
@@ -58,6 +60,12 @@ def test_the_tree_files(bench, write, containing):
     tree = bench("""data preview 'folder(root="photos", hierarchy="tree.csv")'""").stdout
     assert "  dog\n    beagle (1 + 1)\n    pug (1 + 1)\n" in tree
     assert "plant\n  fern" in tree
+
+
+def test_the_slurm_table_shows_the_defaults(write):
+    shown = load_registry(write("registry.toml", example("clusters.md", "[slurm]"))).slurm
+    numbers = {name: value for name, value in Resources() if isinstance(value, int | float)}
+    assert {name: shown[name] for name in numbers} == numbers
 
 
 def test_the_registry(bench, write):

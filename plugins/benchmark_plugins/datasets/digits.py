@@ -1,4 +1,5 @@
 import io
+from importlib.metadata import distribution
 
 import numpy as np
 
@@ -21,12 +22,14 @@ class Digits(Numerals):
 
     def load(self, files: Files) -> Data:
         if files.root is None:
-            from sklearn.datasets import load_digits  # Importing scikit-learn takes a second.
-
-            pixels, labels = load_digits(return_X_y=True)
+            # Importing scikit-learn, to ask it for its own file, would take a second.
+            bundled = "sklearn/datasets/data/digits.csv.gz"
+            table = np.loadtxt(
+                str(distribution("scikit-learn").locate_file(bundled)), delimiter=","
+            )
         else:
             table = np.loadtxt(io.BytesIO(files.read("digits.csv")), delimiter=",", ndmin=2)
-            pixels, labels = table[:, :-1], table[:, -1].astype(int)
+        pixels, labels = table[:, :-1], table[:, -1].astype(int)
         images = (pixels * 255 / FULL_INK).round().astype(np.uint8).reshape(len(labels), 8, 8)
         test = np.zeros(len(labels), dtype=bool)
         for digit in range(10):
