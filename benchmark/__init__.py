@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from benchmark.api.loss import Batch as Batch
     from benchmark.api.loss import Objective as Objective
     from benchmark.api.loss import Phase as Phase
+    from benchmark.api.loss import Range as Range
     from benchmark.api.loss import Regularizer as Regularizer
     from benchmark.api.loss import Task as Task
     from benchmark.api.maths.contract import LinearContract as LinearContract
@@ -54,7 +55,7 @@ _NAMES_BY_MODULE = {
     "api.hierarchy": ["Hierarchy"],
     "api.hooks": ["hookimpl"],
     "api.images": ["ImageSet", "Splits"],
-    "api.loss": ["Batch", "Objective", "Phase", "Regularizer", "Task"],
+    "api.loss": ["Batch", "Objective", "Phase", "Range", "Regularizer", "Task"],
     "api.maths.contract": ["LinearContract"],
     "api.maths.geometry": ["class_means", "masked_pearson", "pairwise_distances", "unit_rows"],
     "api.maths.tree": ["ancestor_log_probabilities", "sum_by_node", "tree_correlation"],

@@ -18,6 +18,7 @@ from benchmark.planning.components import resolve, spec_of
 from benchmark.planning.plan import Request
 from benchmark.planning.registry import AXES, built_in_registry
 from benchmark.reporting.scores import COLUMNS, score_rows
+from benchmark.reporting.sheets import View
 from benchmark.running import run as running
 from benchmark.store.results import Results
 from benchmark.training import portable
@@ -52,6 +53,8 @@ def run(
     checkpoint_every: float = CHECKPOINT_SECONDS,
     trackers: Specs = (),
     slurm: bool = False,
+    validation: bool = False,
+    baseline: str | None = None,
 ) -> pandas.DataFrame:
     """Do what `bench run` does, and return the rows of `scores.csv`.
 
@@ -72,6 +75,8 @@ def run(
         plugins=extras_of(plugins),
         data_dir=Path(data_dir) if data_dir else None,
         trackers=_listed(trackers),
+        validation=validation,
+        baseline=baseline,
     )
     if not logging.getLogger().handlers:
         log_to_stderr()
@@ -79,7 +84,7 @@ def run(
     leaderboard = running.run(request, Path(results), "benchmark.run", manner)
     if leaderboard.failures:
         raise RuntimeError(f"cells failed: {leaderboard.failures}. Logs: {results}/cache/logs")
-    return pandas.DataFrame(score_rows(leaderboard), columns=COLUMNS)
+    return pandas.DataFrame(score_rows(leaderboard, View()), columns=COLUMNS)
 
 
 def make_loss(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -57,6 +57,18 @@ class Phase:
     """Whether the regularizers take part."""
 
 
+@dataclass(frozen=True)
+class Range:
+    """Where `bench tune` looks for an option's value. Two `int`s give whole numbers."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    def holds(self, value: object) -> bool:
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+
 class Loss(nn.Module, ABC):
     """One term of a loss. Subclass `Objective` or `Regularizer`.
 
@@ -72,6 +84,9 @@ class Loss(nn.Module, ABC):
     Where one stage follows another, the term instead sits out the first and is fitted on its
     finished encoder.
     """
+
+    ranges: ClassVar[Mapping[str, Range]] = {}
+    """By option, for `bench tune`."""
 
     views: int = 1
     """The augmented views of each image that it wants. The first is the one that all terms get."""
@@ -126,3 +141,5 @@ class Objective(Loss):
 
 class Regularizer(Loss):
     """A term that is added to an objective."""
+
+    ranges: ClassVar[Mapping[str, Range]] = {"weight": Range(0.01, 10, log=True)}

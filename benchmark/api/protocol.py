@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NewType, SupportsFloat
 
@@ -72,6 +72,10 @@ class Context(ABC):
         """
 
     @abstractmethod
+    def portray(self, features: Tensor, images: ImageSet) -> None:
+        """Have the leaderboard's page draw these features: class distances, and a t-SNE."""
+
+    @abstractmethod
     def note(self, text: str) -> None:
         """Put a line under the table."""
 
@@ -81,6 +85,10 @@ class Protocol(ABC):
 
     metrics: Sequence[Metric]
     """The first one ranks the table."""
+
+    def held_out_classes(self, data: Splits) -> Collection[int]:
+        """Those that it keeps from training, to test on. `--validation` takes them away."""
+        return ()
 
     def other_dataset(self, data: Splits) -> str | None:
         """A second dataset to measure on: a `DatasetSpec` option, or a spec with no path."""

@@ -14,6 +14,7 @@ from benchmark.cli.report import report_command
 from benchmark.cli.run import run_command
 from benchmark.cli.show import show_command
 from benchmark.cli.status import status_command
+from benchmark.cli.tune import tune_command
 from benchmark.errors import InputError
 from benchmark.logs import log_to_stderr
 
@@ -37,7 +38,7 @@ class _Bench(click.Group):
     cls=_Bench,
     commands=[
         *(run_command, list_command, show_command, report_command, data_command),
-        *(init_command, new_command, check_command, status_command, clean_command),
+        *(init_command, new_command, check_command, status_command, clean_command, tune_command),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

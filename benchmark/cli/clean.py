@@ -14,14 +14,12 @@ from benchmark.cli.shared import results_option
 def clean_command(weights: bool, checkpoints: bool, yes: bool, results: Path) -> None:
     """Free the space of what can be made again. Records and what is running are spared."""
     from benchmark.reporting.wording import counted
-    from benchmark.slurm.queue import active_tasks
+    from benchmark.slurm.queue import may_have_tasks
     from benchmark.store.cleaning import removable
     from benchmark.store.results import Results
 
     def survey() -> tuple[dict[str, list[Path]], list[str]]:
-        tasks = active_tasks(Results(results))
-        queued = {key for task in tasks for key in task} if tasks else None
-        return removable(Results(results), queued, weights, checkpoints)
+        return removable(Results(results), may_have_tasks(Results(results)), weights, checkpoints)
 
     found, spared = survey()
     for kind, paths in found.items():

@@ -1,12 +1,16 @@
 import shlex
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from benchmark.cli.shared import (
+    all_metrics_option,
+    axis_options,
+    baseline_option,
     data_dir_option,
+    device_option,
+    jobs_option,
     plugin_option,
     recipe_of,
     registry_option,
@@ -16,7 +20,6 @@ from benchmark.cli.shared import (
 )
 from benchmark.errors import InputError
 
-Command = Callable[..., None]
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -28,17 +31,9 @@ def seconds(text: str) -> float:
     return amount
 
 
-def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
-    text = f"Replaces the suite's {axis}. Repeatable."
-    return click.option(f"-{letter}", f"--{name}", axis, multiple=True, metavar="SPEC", help=text)
-
-
 @click.command("run")
 @click.argument("suite", required=False)
-@_axis("d", "dataset", "datasets")
-@_axis("b", "backbone", "backbones")
-@_axis("l", "loss", "losses")
-@_axis("p", "protocol", "protocols")
+@axis_options
 @click.option("--seeds", type=click.IntRange(1), metavar="N", help="Run seeds 0 to N-1.")
 @set_option
 @click.option("--name", help="The leaderboard's name.  [default: the suite's, or adhoc]")
@@ -46,8 +41,11 @@ def _axis(letter: str, name: str, axis: str) -> Callable[[Command], Command]:
 @registry_option
 @results_option
 @data_dir_option
-@click.option("--device", default="auto", show_default=True, help="cpu, mps, cuda, or GPUs: 0,2.")
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="The most worker processes.")
+@device_option
+@jobs_option
+@click.option("--validation", is_flag=True, help="Score on data cut from the training set.")
+@baseline_option
+@all_metrics_option
 @click.option("--timeout", type=seconds, metavar="TIME", help="For each training, such as 90m.")
 @click.option("--checkpoint-every", type=seconds, default="5m", metavar="TIME", show_default=True)
 @click.option("--tracker", "trackers", multiple=True, metavar="SPEC", help="Repeatable.")
@@ -71,6 +69,9 @@ def run_command(
     checkpoint_every: float,
     trackers: tuple[str, ...],
     slurm: bool,
+    validation: bool,
+    baseline: str | None,
+    all_metrics: bool,
     dry_run: bool,
     pdb: bool,
     rerun_outdated: bool,
@@ -83,6 +84,7 @@ def run_command(
     Finished cells and trainings are reused.
     """
     from benchmark.planning.plan import Request
+    from benchmark.reporting.sheets import View, sheets_of
     from benchmark.reporting.text import to_text
     from benchmark.running.preview import preview
     from benchmark.running.run import Manner, Outdated, run
@@ -92,7 +94,19 @@ def run_command(
     if pdb and slurm:
         raise InputError("choose one of --pdb and --slurm")
     recipe = recipe_of(settings)
-    request = Request(suite, axes, seeds, recipe, name, registry, plugins, data_dir, trackers)
+    request = Request(
+        suite,
+        axes,
+        seeds,
+        recipe,
+        name,
+        registry,
+        plugins,
+        data_dir,
+        trackers,
+        validation,
+        baseline,
+    )
     if dry_run:
         click.echo(preview(request, results, device, keep_outdated))
         return
@@ -104,7 +118,7 @@ def run_command(
         command,
         Manner(device, jobs, outdated, timeout, checkpoint_every, pdb, slurm),
     )
-    click.echo(to_text(leaderboard, table_width()), nl=False)
+    click.echo(to_text(sheets_of(leaderboard, View()), table_width(), all_metrics), nl=False)
     if leaderboard.failures:
         click.echo(
             f"Failed or unfinished cells: {leaderboard.failures}. The next run retries them.",

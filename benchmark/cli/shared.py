@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,25 @@ data_dir_option = click.option(
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override the recipe."
 )
+device_option = click.option(
+    "--device", default="auto", show_default=True, help="cpu, mps, cuda, or GPUs: 0,2."
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="The most worker processes."
+)
+baseline_option = click.option("--baseline", metavar="LOSS", help="The row to compare with.")
+all_metrics_option = click.option(
+    "--all-metrics", is_flag=True, help="Also print the metrics that don't fit beside the first."
+)
+
+
+def axis_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name in ("protocol", "loss", "backbone", "dataset"):
+        axis = "losses" if name == "loss" else f"{name}s"
+        text = f"Replaces the suite's {axis}. Repeatable."
+        flags = (f"-{name[0]}", f"--{name}", axis)
+        command = click.option(*flags, multiple=True, metavar="SPEC", help=text)(command)
+    return command
 
 
 def recipe_of(settings: Iterable[str]) -> dict[str, Any]:

@@ -18,15 +18,19 @@ SMALLEST_TILE = 112
 MARGIN, CAPTION, ROW_LABEL = 4, 20, 84
 
 
-def contact_sheet(data: Loaded, pixels: Pixels, side: int) -> Image.Image:
-    """One training image from each of some classes, in each domain, as it is and augmented."""
+def contact_sheet(data: Loaded, pixels: Pixels, side: int, brief: bool = False) -> Image.Image:
+    """One training image from some classes, in each domain, and augmented unless `brief`."""
     train = data.splits.train
     count = train.hierarchy.num_classes
     classes = torch.linspace(0, count - 1, min(COLUMNS, count)).round().long().tolist()
     rows = [int(train.rows[train.labels == index][0]) for index in classes]
-    tile = side * -(-SMALLEST_TILE // side)
+    tile, looks = (
+        (side * -(-SMALLEST_TILE // 2 // side), 1)
+        if brief
+        else (side * -(-SMALLEST_TILE // side), 2)
+    )
     pitch, domains = tile + MARGIN, get_args(Domain)
-    size = (ROW_LABEL + len(rows) * pitch, CAPTION + 2 * len(domains) * pitch)
+    size = (ROW_LABEL + len(rows) * pitch, CAPTION + looks * len(domains) * pitch)
     sheet = Image.new("RGB", size, (236, 236, 236))
     pen = ImageDraw.Draw(sheet)
     pen.font = ImageFont.load_default(12)
@@ -38,7 +42,7 @@ def contact_sheet(data: Loaded, pixels: Pixels, side: int) -> Image.Image:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         for domain in domains:
             feed = sample_feed(Path(cache), data, pixels, rows, domain, side)
-            for label, augmenter in ((domain, None), (f"{domain},\naugmented", generator)):
+            for label, augmenter in ((domain, None), (f"{domain},\naugmented", generator))[:looks]:
                 (batch,) = feed.pictures(torch.arange(len(rows)), len(rows), augmenter)
                 pen.text((MARGIN, top + MARGIN), label, "black")
                 images = (batch.expand(-1, 3, -1, -1).clamp(0, 1) * 255).round().byte()

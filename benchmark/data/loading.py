@@ -42,6 +42,7 @@ class Loaded:
     copies: int
     """The test images that are training images too."""
     resampling: str
+    is_validation: bool = False
 
     def seen_as(self, other: "Loaded") -> "Loaded":
         """Framed, resized and styled as `other` is. Else that alone could tell the two apart."""

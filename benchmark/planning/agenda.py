@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from benchmark.planning.cells import Cell
 from benchmark.planning.plan import Plan
@@ -46,6 +47,9 @@ def make_agenda(plan: Plan, results: Results, keep_outdated: bool) -> Agenda:
 
     agenda = Agenda()
     for name, cells in plan.rows.items():
+        about: dict[str, Any] = {"name": name, **plan.lengths[name]}
+        if cells:
+            about |= {"command": cells[0].row.command(len(cells)), "samples": cells[0].row.samples}
         unfinished = [cell for cell in cells if not results.finished(cell.key)]
         older = [
             (cell, record)
@@ -57,10 +61,10 @@ def make_agenda(plan: Plan, results: Results, keep_outdated: bool) -> Agenda:
         if keep_outdated and redone:
             kept = _fullest_version(older)
             keys = {cell.seed: record.key for cell, record in kept}
-            agenda.rows.append(ManifestRow(name=name, cells=keys, outdated=_changes(kept)))
+            agenda.rows.append(ManifestRow(**about, cells=keys, outdated=_changes(kept)))
             continue
         keys = {cell.seed: cell.key for cell in cells}
-        agenda.rows.append(ManifestRow(name=name, cells=keys, skipped=plan.skipped.get(name)))
+        agenda.rows.append(ManifestRow(**about, cells=keys, skipped=plan.skipped.get(name)))
         agenda.outdated += redone.items()
         agenda.cells |= {cell.key: cell for cell in unfinished}
 

@@ -1,5 +1,6 @@
 """Rows and cells: one combination of the four axes, checked, and keyed for each seed."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from benchmark.api.images import ImageSet
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import Loaded
 from benchmark.planning.components import Component
+from benchmark.planning.specs import format_value
 from benchmark.store.keys import CORE_VERSION, cell_key, digest
 from benchmark.store.records import RowName
 from benchmark.training.job import Training
@@ -94,12 +96,41 @@ class Row:
     def components(self) -> list[Component]:
         return [self.dataset, self.backbone, *self.loss, self.protocol]
 
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """Where its recipe departs from the dataset's."""
+        default = self.data.splits.dataset.recipe
+        return {key: value for key, value in self.recipe if value != getattr(default, key)}
+
+    @property
+    def samples(self) -> str:
+        return f"{self.data.fingerprint}.png"
+
+    def command(self, seeds: int) -> str:
+        words = ["bench", "run"]
+        files = (part.plugin for part in self.components if part.plugin.version is None)
+        for file in dict.fromkeys(plugin.origin for plugin in files if plugin.provider):
+            words += ["--plugin", file]
+        axes = ([self.dataset], [self.backbone], self.loss, [self.protocol])
+        for flag, parts in zip("dblp", axes, strict=True):
+            words += [f"-{flag}", "+".join(it.written(lambda path: path.name) for it in parts)]
+        for key, value in self.overrides.items():
+            words += ["--set", f"{key}={format_value(value)}"]
+        return shlex.join(
+            [*words, "--seeds", str(seeds), *["--validation"] * self.data.is_validation]
+        )
+
     @cached_property
     def _asked(self) -> str:
-        default = self.data.splits.dataset.recipe.model_dump()
-        overrides = {key: value for key, value in self.recipe if value != default[key]}
         classes = [data.splits.hierarchy.class_names for data in (self.data, self.other) if data]
-        return digest([[part.asked for part in self.components], overrides, classes])
+        return digest(
+            [
+                [part.asked for part in self.components],
+                self.overrides,
+                classes,
+                self.data.is_validation,
+            ]
+        )
 
     @cached_property
     def _version(self) -> str:

@@ -1,6 +1,7 @@
 """A plugin with its options settled: what a spec resolves to."""
 
 import copy
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -28,6 +29,23 @@ class Component:
     spec: str
     """The shortest spec that gives it."""
     code: str
+    given: frozenset[str] = frozenset()
+    """The options that its spec sets, even to their defaults."""
+
+    def written(self, place: Callable[[Path], str], changes: Mapping[str, Any] = {}) -> str:
+        """A spec that gives it again, with each file as `place` writes it."""
+        return specs.format_value(self._term(place, changes))
+
+    def _term(self, place: Callable[[Path], str], changes: Mapping[str, Any] = {}) -> specs.Term:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Component):
+                return value._term(place)
+            if isinstance(value, tuple | list):
+                return list(map(plain, value))
+            return place(value) if isinstance(value, Path) else as_json(value)
+
+        given = {name: plain(value) for name, value in self.values.items() if name in self.given}
+        return specs.Term(self.spec.partition("(")[0], given | dict(changes))
 
     @cached_property
     def identity(self) -> str:
@@ -137,7 +155,9 @@ def component_of(catalog: Catalog, axis: str, term: specs.Term, folder: Path) ->
     }
     shown = {name: as_json(value, by_content=False) for name, value in chosen.items()}
     spec = specs.format_term(catalog.shortest_name(plugin), shown)
-    return Component(plugin, values, config, asked, spec, catalog.code_digest(plugin))
+    return Component(
+        plugin, values, config, asked, spec, catalog.code_digest(plugin), frozenset(term.arguments)
+    )
 
 
 def _value(option: Option, term: specs.Term, folder: Path, catalog: Catalog) -> Any:

@@ -1,5 +1,6 @@
 """Loads the datasets that a plan needs."""
 
+import copy
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from benchmark.api.files import Files
 from benchmark.api.folders import File, Folder
 from benchmark.data.backdrops import backdrop
 from benchmark.data.loading import Loaded, Pixels, load
+from benchmark.data.validation import for_validation
 from benchmark.errors import InputError, MissingData, Skip
 from benchmark.planning import specs
 from benchmark.planning.catalog import Catalog
@@ -50,6 +52,8 @@ class Shelf:
     data_dir: Path | None
     scratch: Path | None
     dry_run: bool = False
+    validation: bool = False
+    _views: dict[tuple[Loaded, Component], Loaded] = field(default_factory=dict)
     pixels: dict[Loaded, Pixels] = field(default_factory=dict)
     _loaded: dict[tuple[str, Path | None], Loaded | MissingData] = field(default_factory=dict)
     _others: dict[tuple[Loaded, Component], Loaded | None] = field(default_factory=dict)
@@ -71,14 +75,29 @@ class Shelf:
         """The datasets in its options."""
         return [self.load(v) for v in protocol.values.values() if isinstance(v, Component)]
 
+    def seen_by(self, dataset: Component, protocol: Component) -> Loaded:
+        """With validation, that is without the test set and the protocol's held-out classes."""
+        data = self.load(dataset)
+        if self.validation and (data, protocol) not in self._views:
+            with blaming(protocol, self.catalog):
+                held_out = protocol.build().held_out_classes(copy.deepcopy(data.splits))
+            self._views[data, protocol] = self._cut(data, frozenset(map(int, held_out)))
+        return self._views.get((data, protocol), data)
+
+    def _cut(self, data: Loaded, held_out: frozenset[int]) -> Loaded:
+        view = for_validation(data, held_out)
+        self.pixels[view] = self.pixels[data]
+        return view
+
     def other(self, dataset: Component, protocol: Component) -> Loaded | None:
         """The protocol's second dataset, prepared as the first one is."""
-        data = self.load(dataset)
+        data = self.seen_by(dataset, protocol)
         if (data, protocol) not in self._others:
             with blaming(protocol, self.catalog):
                 spec = staged(protocol, data)[0].other_dataset(data.splits)
                 other = self.find(spec, dataset, protocol) if spec else None
             if other:
+                other = self._cut(other, frozenset()) if self.validation else other
                 pixels, other = self.pixels[other], other.seen_as(data)
                 self.pixels[other] = pixels
             self._others[data, protocol] = other

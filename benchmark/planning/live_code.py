@@ -81,8 +81,13 @@ class LiveCode:
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, torch.Tensor):
-            raw = value.detach().cpu().to_dense().contiguous().view(-1).view(torch.uint8).numpy()
-            return [str(value.dtype), list(value.shape), value.requires_grad, raw.tobytes()]
+            raw = torch.empty(value.shape, dtype=value.dtype).copy_(value.detach().to_dense())
+            return [
+                str(value.dtype),
+                list(value.shape),
+                value.requires_grad,
+                raw.view(-1).view(torch.uint8).numpy().tobytes(),
+            ]
         return self._wrapped(value) or self._reduced(value)
 
     def _goes_by_name(self, value: type | FunctionType) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmark.api.protocol import Protocol
 from benchmark.data.loading import Loaded, Pixels
-from benchmark.errors import InputError, MissingData, Skip
+from benchmark.errors import InputError, MissingData, Skip, unknown
 from benchmark.planning.axes import Choice, choices_of, distinct
 from benchmark.planning.catalog import Catalog, Extra, Failure
 from benchmark.planning.cells import Cell, Row
@@ -30,7 +30,7 @@ class Request:
     """What the user asked for. Anything left out comes from the suite."""
 
     suite: str | None = None
-    axes: Mapping[str, Sequence[str | type]] = field(default_factory=dict)
+    axes: Mapping[str, Sequence[str | type | Entry]] = field(default_factory=dict)
     seeds: int | None = None
     recipe: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
@@ -38,6 +38,10 @@ class Request:
     plugins: Sequence[Extra] = ()
     data_dir: Path | None = None
     trackers: Sequence[str | type] = ()
+    validation: bool = False
+    baseline: str | None = None
+    """The label of the loss that tables compare with."""
+    first_seed: int = 0
 
 
 @dataclass
@@ -47,6 +51,8 @@ class Plan:
     pixels: dict[Loaded, Pixels]
     rows: dict[RowName, list[Cell]] = field(default_factory=dict)
     skipped: dict[RowName, str] = field(default_factory=dict)
+    lengths: dict[RowName, dict[str, int]] = field(default_factory=dict)
+    baseline: str | None = None
     missing_data: list[str] = field(default_factory=list)
     trackers: list[Component] = field(default_factory=list)
     slurm: Resources = field(default_factory=Resources)
@@ -57,7 +63,7 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     registry = load_registry(request.registry)
     overrides = checked_recipe(request.recipe)
     asked = itertools.chain(*request.axes.values(), request.trackers)
-    classes = [item for item in asked if not isinstance(item, str)]
+    classes = [item for item in asked if not isinstance(item, str | Entry)]
     catalog = Catalog([*registry.plugins, *request.plugins, *classes])
     suite = _suite(request, registry, catalog)
     datasets, backbones, losses, protocols = (
@@ -67,7 +73,7 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     if cells > MOST_CELLS:
         raise InputError(f"the grid has {cells:,} cells; the limit is {MOST_CELLS:,}")
 
-    shelf = Shelf(catalog, request.data_dir, scratch, dry_run)
+    shelf = Shelf(catalog, request.data_dir, scratch, dry_run, request.validation)
     plan, planner = Plan(suite.name, catalog, shelf.pixels), StagePlanner(catalog, not dry_run)
     plan.slurm = Resources(**{**registry.slurm, **suite.slurm})
     for item in request.trackers or registry.trackers:
@@ -92,25 +98,40 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     protocols = at_hand(
         protocols, lambda part: "".join(d.fingerprint for d in shelf.named_by(part))
     )
-    for choices in itertools.product(datasets, backbones, distinct(losses), protocols):
+    losses = distinct(losses)
+    plan.baseline = _baseline_label(request, registry, catalog, losses)
+    seeds = range(request.first_seed, request.first_seed + suite.seeds)
+    for choices in itertools.product(datasets, backbones, losses, protocols):
         dataset, backbone, loss, protocol = choices
         name = RowName(
             dataset=dataset.label, backbone=backbone.label, loss=loss.label, protocol=protocol.label
         )
-        data = shelf.load(dataset.component)
-        recipe = data.splits.dataset.recipe
+        usual = recipe = shelf.load(dataset.component).splits.dataset.recipe
         for update in (suite.recipe, *(choice.recipe for choice in choices), overrides):
             recipe = recipe.model_copy(update=update)
-        parts = (data, backbone.component, loss.terms, protocol.component, recipe)
+        plan.lengths[name] = {"epochs": recipe.epochs, "usual_epochs": usual.epochs}
         with _noting_what_is_missing(plan, dry_run):
             try:
+                data = shelf.seen_by(dataset.component, protocol.component)
+                parts = (data, backbone.component, loss.terms, protocol.component, recipe)
                 stages, pretrained = planner.plan(*parts), planner.pretrained(backbone.component)
                 other = shelf.other(dataset.component, protocol.component)
                 row = Row(name, dataset.component, *parts, stages, pretrained, other)
-                plan.rows[name] = [row.cell(seed) for seed in range(suite.seeds)]
+                plan.rows[name] = [row.cell(seed) for seed in seeds]
             except Skip as skip:
                 plan.rows[name], plan.skipped[name] = [], str(skip)
     return plan
+
+
+def _baseline_label(
+    request: Request, registry: Registry, catalog: Catalog, losses: list[Choice]
+) -> str | None:
+    labels = [choice.label for choice in losses]
+    if request.baseline and request.baseline not in labels:
+        raise unknown("baseline", request.baseline, labels)
+    ((spec, (term,)),) = resolve(catalog, "losses", registry.baseline, Path(), registry.baseline)
+    alike = (it.label for it in losses if [own.identity for own in it.terms] == [term.identity])
+    return request.baseline or (spec if spec in labels else next(alike, None))
 
 
 def _note_missing_outliers(
@@ -129,7 +150,9 @@ def _note_missing_outliers(
 def _suite(request: Request, registry: Registry, catalog: Catalog) -> Suite:
     suite = registry.suite(request.suite)
     given = {
-        axis: tuple(Entry(spec_of(item, axis, catalog)) for item in items)
+        axis: tuple(
+            it if isinstance(it, Entry) else Entry(spec_of(it, axis, catalog)) for it in items
+        )
         for axis, items in request.axes.items()
         if items
     }
@@ -141,7 +164,7 @@ def _suite(request: Request, registry: Registry, catalog: Catalog) -> Suite:
         raise InputError(f"seeds must be 1 or more, not {request.seeds}")
     return replace(
         suite,
-        name=request.name or ("adhoc" if axes else suite.name),
+        name=request.name or ("adhoc" if axes else suite.name) + "-validation" * request.validation,
         axes={**suite.axes, **axes},
         seeds=request.seeds or suite.seeds,
     )

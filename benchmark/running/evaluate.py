@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from torch import Tensor
 
+from benchmark.api.images import ImageSet
 from benchmark.api.protocol import Classifier, Context, Protocol, Stage
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import selection_digest
 from benchmark.errors import unknown
 from benchmark.planning.cells import Cell
 from benchmark.planning.stages import staged
+from benchmark.running.portraits import store_portrait
 from benchmark.store.provenance import provenance
 from benchmark.store.records import Record, Score
 from benchmark.training import probes
@@ -25,6 +27,7 @@ class CellContext(Context):
         self._row, self.stages, self.device = cell.row, stages, place.device
         self.data, self.seed = cell.row.data.splits, cell.seed
         self.models = models = [TrainingModel.load(training, place) for training in cell.trainings]
+        self._portrait = place.results.figure_path(f"{cell.key}.npz")
         self.notes = list(cell.row.data.notes)
         if other := cell.row.other:
             splits = other.splits
@@ -47,6 +50,10 @@ class CellContext(Context):
     def fit_probes(self, examples: Tensor, recipe: Recipe) -> Classifier:
         with RandomStream(self.seed, "probes"):
             return probes.fit_probes(examples, recipe)
+
+    def portray(self, features: Tensor, images: ImageSet) -> None:
+        if self.seed == 0:
+            store_portrait(self._portrait, features, images)
 
     def note(self, text: str) -> None:
         self.notes.append(text)

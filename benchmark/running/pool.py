@@ -35,7 +35,7 @@ class Worker:
             env=WORKER_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers.
         )
-        self._ended = threading.Event()
+        self._ended, self._killed = threading.Event(), False
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._speak, daemon=True).start()
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
@@ -58,9 +58,10 @@ class Worker:
 
     def _kill(self) -> None:
         """With whatever its plugins have started."""
-        if hasattr(os, "killpg") and self._process.returncode is None:
+        if hasattr(os, "killpg") and not self._killed:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+        self._killed = True
         self._process.kill()
 
     def _speak(self) -> None:

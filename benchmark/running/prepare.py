@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmark.api.dataset import Domain
 from benchmark.data.cache import Prepared
+from benchmark.data.contact_sheet import contact_sheet
 from benchmark.data.loading import Loaded, Pixels
 from benchmark.errors import InputError
 from benchmark.planning.catalog import Catalog
@@ -16,7 +17,10 @@ from benchmark.planning.components import resolve
 from benchmark.planning.datasets import load_dataset
 from benchmark.planning.registry import checked_recipe, load_registry
 from benchmark.store.activity import Activity
+from benchmark.store.atomic import replacing
 from benchmark.store.results import Results
+
+LARGEST_SAMPLE = 82
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,15 @@ def prepare_for(cells: Iterable[Cell], pixels: Mapping[Loaded, Pixels], cache: P
             problems.append(str(error))
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
+
+
+def draw_samples(cells: Iterable[Cell], pixels: Mapping[Loaded, Pixels], results: Results) -> None:
+    """For the leaderboard's page."""
+    for row in dict.fromkeys(cell.row for cell in cells):
+        if not (path := results.figure_path(row.samples)).exists():
+            side = min(LARGEST_SAMPLE, row.data.splits.dataset.recipe.image_size)
+            with replacing(path) as temporary:
+                contact_sheet(row.data, pixels[row.data], side, brief=True).save(temporary, "PNG")
 
 
 def load_named(

@@ -16,7 +16,7 @@ from benchmark.reporting.files import write_reports
 from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
 from benchmark.running import debugging
 from benchmark.running.jobs import Workshop
-from benchmark.running.prepare import prepare_for
+from benchmark.running.prepare import draw_samples, prepare_for
 from benchmark.running.preview import summary
 from benchmark.running.progress import Job, needs_of, work_of
 from benchmark.running.schedule import Options, Schedule
@@ -60,11 +60,16 @@ def run(request: Request, results_folder: Path, command: str, manner: Manner) ->
         with results.marking():
             plan, agenda = _planned(request, results, manner)
             manifest = Manifest(
-                suite=plan.name, command=command, provenance=provenance(), rows=agenda.rows
+                suite=plan.name,
+                command=command,
+                provenance=provenance(),
+                rows=agenda.rows,
+                baseline=plan.baseline,
             )
             with _writing(results):
                 presence = stack.enter_context(Activity(results).presence())
                 prepare_for(agenda.cells.values(), plan.pixels, results.cache)
+                draw_samples(agenda.cells.values(), plan.pixels, results)
                 results.save_manifest(manifest)
                 _last_run(request, agenda).save(results, plan.name)
         plan.pixels.clear()
@@ -85,7 +90,7 @@ def run(request: Request, results_folder: Path, command: str, manner: Manner) ->
 
     leaderboard = read_leaderboard(results, manifest)
     try:
-        write_reports(leaderboard, results.suite_folder(plan.name))
+        write_reports(leaderboard, results)
     except OSError as error:
         log.error("Can't write the leaderboard: %s. `bench report` will.", error.strerror)
     else:
@@ -118,7 +123,7 @@ def _last_run(request: Request, agenda: Agenda) -> LastRun:
         *request.trackers,
         *(item for items in request.axes.values() for item in items),
     ]
-    repeatable = not any(isinstance(item, type) for item in given)
+    repeatable = all(isinstance(item, str | Path) for item in given)
     return LastRun(
         folder=Path.cwd(),
         request=vars(request) if repeatable else None,

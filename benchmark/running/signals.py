@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# SLURM warns with whichever of the last two its `--signal` names. Windows has neither.
+# SLURM warns with whichever of the last two its `--signal` names. Windows has only two.
 STOP_SIGNALS = [
     getattr(signal, name)
-    for name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
     if hasattr(signal, name)
 ]
 STOPPED_STATUS = 128 + signal.SIGTERM

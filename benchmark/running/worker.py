@@ -30,6 +30,8 @@ class _Parent(Monitor):
         self._last_report, self.is_training = 0.0, False
         for number in STOP_SIGNALS:
             signal.signal(number, self._stop)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._let_go)
         threading.Thread(target=self._listen, args=[incoming], daemon=True).start()
 
     def send(self, message: Message) -> None:
@@ -38,6 +40,12 @@ class _Parent(Monitor):
 
     def epoch_done(self, epoch: int, values: dict[str, float]) -> None:
         self.send(EpochDone(epoch, values))
+
+    def _let_go(self) -> None:
+        """A plugin's fork must not hold the pipe whose end tells the parent of our death."""
+        os.dup2(0, self._outgoing.fileno())
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
 
     def _stop(self, number: int, frame: object) -> None:
         """A training stops at its next step, with a checkpoint. Anything else has none to write."""

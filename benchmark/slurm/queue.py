@@ -35,3 +35,10 @@ def active_tasks(results: Results) -> list[list[str]]:
     rows = [line.split() for line in done.stdout.splitlines()]
     tasks = {name: json.loads(lists[name].read_bytes()) for name in {name for name, _ in rows}}
     return [tasks[name][int(index) if index.isdigit() else 0] for name, index in rows]
+
+
+def may_have_tasks(results: Results) -> bool:
+    """A host with no squeue can't tell."""
+    if shutil.which("squeue"):
+        return bool(active_tasks(results))
+    return any(submissions_folder(results).glob(f"*/{TASKS_FILE}"))

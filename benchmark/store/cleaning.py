@@ -1,34 +1,34 @@
 """What can be removed from a results folder."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from benchmark.errors import InputError
 from benchmark.store.activity import Activity
-from benchmark.store.last_run import LastRun
-from benchmark.store.results import Results
+from benchmark.store.results import RESULTS_MARK, Results
+
+STORED = re.compile(r"[0-9a-f]{20}\.(json|safetensors)")
 
 
 def removable(
-    results: Results, queued: set[str] | None, weights: bool, checkpoints: bool
+    results: Results, queued: bool, weights: bool, checkpoints: bool
 ) -> tuple[dict[str, list[Path]], list[str]]:
-    """The files of each kind, and what is spared. `queued` are the jobs that SLURM has, if any."""
-    cache, live = results.cache, Activity(results).live()
-    busy = bool(live) or queued is not None
-    runs = [run for suite in results.manifests() if (run := LastRun.load(results, suite))]
-    wanted = {
-        training
-        for run in runs
-        for cell, trainings in run.needs.items()
-        if not results.finished(cell)
-        for training in trainings
-    }
-    wanted.update(queued or (), *live)
+    """The files of each kind, and what is spared. `queued` is whether SLURM may have tasks."""
+    if not (results.root / RESULTS_MARK).exists() and not results.manifests():
+        raise InputError(f"{results.root} holds no run, so nothing is removed")
+    cache, busy = results.cache, queued or bool(Activity(results).live())
+
+    def is_stale(path: Path) -> bool:
+        stored = results.weights_path(path.name.partition(".")[0]).with_suffix(".json").exists()
+        return not busy if _partial(path) else stored or (checkpoints and not busy)
 
     saved = _files([cache / "checkpoints"])
-    resumable = [path for path in saved if path.stem in wanted and (busy or not checkpoints)]
-    found = {"logs of failures": _files([cache / "logs"])}
-    found["checkpoints"] = [p for p in saved if p not in resumable and not (busy and _partial(p))]
-    spared = ["checkpoints of unfinished trainings"] if resumable else []
+    found = {
+        "logs of failures": _files([cache / "logs"]),
+        "checkpoints": [*filter(is_stale, saved)],
+    }
+    spared = ["checkpoints of unfinished trainings"] * (len(found["checkpoints"]) < len(saved))
     if busy:
         spared.append("prepared images and final weights, since a run is under way")
         return found, spared
@@ -38,7 +38,7 @@ def removable(
         *_files(cache / name for name in ("active", "locks", "slurm")),
         *filter(_partial, _files(results.root / name for name in ("models", "records"))),
     ]
-    stored = [path for path in _files([results.root / "models"]) if not _partial(path)]
+    stored = [path for path in _files([results.root / "models"]) if STORED.fullmatch(path.name)]
     if weights:
         found["final weights"] = stored
     elif stored:

@@ -1,4 +1,4 @@
-"""What `bench status` and `bench clean` need of a run. It holds paths, so it lies in the cache."""
+"""What `bench status` needs of a run. It holds paths, so it lies in the cache."""
 
 from pathlib import Path
 from typing import Any, Self

@@ -73,6 +73,13 @@ class ManifestRow(BaseModel):
     skipped: str | None = None
     outdated: str | None = None
     """What has changed since these records were made, if they were kept all the same."""
+    epochs: int | None = None
+    usual_epochs: int | None = None
+    """Those of the dataset's own recipe."""
+    command: str = ""
+    """It runs this row alone. Files go by their names, with no folder."""
+    samples: str | None = None
+    """The name of a picture of the dataset, among the figures."""
 
 
 class Manifest(Stored):
@@ -82,3 +89,5 @@ class Manifest(Stored):
     command: str
     provenance: dict[str, str]
     rows: list[ManifestRow]
+    baseline: str | None = None
+    """The loss that the others are compared with."""

@@ -15,7 +15,7 @@ from benchmark.store.atomic import write_text
 from benchmark.store.keys import content_digest
 from benchmark.store.records import FORMAT, Manifest, Record, Stored, TrainingRecord
 
-RESERVED_NAMES = ("records", "models", "cache", "published")
+RESERVED_NAMES = ("records", "models", "figures", "cache", "published")
 RESULTS_MARK = ".latentbench"
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,9 @@ class Results:
 
     def log_path(self, key: str) -> Path:
         return self.cache / "logs" / f"{key}.log"
+
+    def figure_path(self, name: str) -> Path:
+        return self.root / "figures" / Path(name).name
 
     def checkpoint_path(self, key: str) -> Path:
         return self.cache / "checkpoints" / f"{key}.safetensors"

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import random
 from collections import OrderedDict, deque
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,12 @@ def write(path: Path, state: object) -> None:
     metadata = {"outline": outline, "sha256": _hash(outline, tensors)}
     with replacing(path) as temporary:
         temporary.write_bytes(safetensors.torch.save(tensors, metadata))
+        with temporary.open("rb+") as file:  # Else a power cut could cost the last good one too.
+            os.fsync(file.fileno())
+
+
+def check_savable(value: object) -> None:
+    _outline(value, {})
 
 
 def read(path: Path, device: torch.device) -> Any:
@@ -58,11 +66,17 @@ def _outline(value: Any, tensors: dict[str, Tensor]) -> Any:
             kind is np.ndarray,
         ]
     if isinstance(value, Tensor) and value.layout == torch.strided:
+        if value.is_leaf and value.requires_grad:
+            raise Unsavable("a tensor that takes gradients and is no parameter")
         name = str(len(tensors))
         tensors[name] = value.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
-        return ["tensor", name, value.is_cpu]
+        return ["tensor", name, value.is_cpu, torch.empty_like(value, device="meta").stride()]
     if isinstance(value, torch.Generator):
         return ["generator", _outline(value.get_state(), tensors), value.device.type == "cpu"]
+    if kind is random.Random:
+        return ["python generator", _outline(value.getstate(), tensors)]
+    if kind is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
+        return ["numpy generator", value.bit_generator.state]
     if kind in SEQUENCES.values():
         return [kind.__name__, [_outline(item, tensors) for item in value]]
     if kind is deque:
@@ -77,8 +91,17 @@ def _filled(outline: Any, tensors: dict[str, Tensor], device: torch.device) -> A
         case ["numpy", dtype, content, is_array]:
             array = _filled(content, tensors, device).numpy().astype(dtype)
             return array if is_array else array[()]
-        case ["tensor", name, on_cpu]:
-            return tensors[name].to("cpu" if on_cpu else device, copy=True)
+        case ["tensor", name, on_cpu, strides]:  # Rounding can follow the layout.
+            saved, place = tensors[name], "cpu" if on_cpu else device
+            return saved.new_empty_strided(saved.shape, strides, device=place).copy_(saved)
+        case ["python generator", state]:
+            python = random.Random()
+            python.setstate(_filled(state, tensors, device))
+            return python
+        case ["numpy generator", state]:
+            numpy = np.random.default_rng()
+            numpy.bit_generator.state = state
+            return numpy
         case ["generator", state, on_cpu]:
             generator = torch.Generator("cpu" if on_cpu else device)
             return generator.set_state(_filled(state, tensors, device))

@@ -3,8 +3,12 @@
 import logging
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import torch
+
+from benchmark.store.keys import digest
 from benchmark.training import checkpoint
 from benchmark.training.model import Workplace
 
@@ -19,13 +23,9 @@ class Checkpoints:
     """`conditions` is all that must be the same again for a checkpoint to be continued."""
 
     def __init__(self, key: str, place: Workplace, conditions: list[str | None]) -> None:
-        self.path, self._place, self._conditions = (
-            place.results.checkpoint_path(key),
-            place,
-            conditions,
-        )
+        self._path = place.results.checkpoint_path(f"{key}.{digest(conditions)[:8]}")
+        self._key, self._place, self._warned = key, place, False
         self._due = time.monotonic() + place.checkpoint_seconds
-        self._warned = False
 
     @property
     def due(self) -> bool:
@@ -34,27 +34,33 @@ class Checkpoints:
     def save(self, state: Callable[[], dict[str, Any]]) -> None:
         """A checkpoint that can't be written costs only itself."""
         try:
-            checkpoint.write(self.path, {"conditions": self._conditions, "state": state()})
-        except (OSError, checkpoint.Unsavable) as error:
+            checkpoint.write(self._path, state())
+        except Exception as error:
             if not self._warned:
-                cause = getattr(error, "strerror", None) or f"a plugin keeps {error}"
-                log.warning("Can't write the checkpoint %s: %s.", self.path, cause)
+                own = isinstance(error, checkpoint.Unsavable)
+                cause = getattr(error, "strerror", None) or f"{'a plugin keeps ' * own}{error}"
+                log.warning("Can't write the checkpoint %s: %s.", self._path, cause)
             self._warned = True
         self._due = time.monotonic() + self._place.checkpoint_seconds
 
     def restore(self, take: Callable[[dict[str, Any]], None]) -> bool:
         """False if there was one and it was of no use: what `take` changed is then spoiled."""
-        if not self.path.exists():
+        if not self._path.exists():
+            for other in self._all():
+                log.warning("%s is for another device, precision or head. Starting anew.", other)
             return True
         try:
-            saved = checkpoint.read(self.path, self._place.device)
-            if saved["conditions"] != self._conditions:
-                raise ValueError("it was made on another kind of device, or through another head")
-            take(saved["state"])
+            take(checkpoint.read(self._path, self._place.device))
+        except (MemoryError, OSError, torch.OutOfMemoryError):
+            raise  # These may pass, and are no fault of the checkpoint.
         except Exception as error:  # A plugin's own loading code may raise anything.
-            log.warning(
-                "The checkpoint %s can't be used: %s. Its training starts again.", self.path, error
-            )
-            self.path.unlink(missing_ok=True)
+            log.warning("%s can't be used: %s. Its training starts again.", self._path, error)
             return False
         return True
+
+    def remove(self) -> None:
+        for path in self._all():
+            path.unlink(missing_ok=True)
+
+    def _all(self) -> list[Path]:
+        return list(self._path.parent.glob(f"{self._key}.*"))

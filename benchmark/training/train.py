@@ -18,7 +18,7 @@ from benchmark.store.keys import content_digest
 from benchmark.store.records import TrainingRecord
 from benchmark.training.hardware import device_name
 from benchmark.training.job import Training, task_of
-from benchmark.training.loop import Descent, epoch_order, steps_of_phases
+from benchmark.training.loop import Descent, Diverged, epoch_order, steps_of_phases
 from benchmark.training.loose_state import LooseState
 from benchmark.training.loss_sum import LossSum
 from benchmark.training.model import TrainingModel, Workplace
@@ -47,7 +47,11 @@ def train(training: Training, place: Workplace, monitor: Monitor) -> None:
     size = sum(tensor.nbytes for tensor in trainer.model.network.state_dict().values())
     if shutil.disk_usage(place.results.root).free < size:
         raise OSError(errno.ENOSPC, "there is no space for its weights")
-    trainer.run()
+    try:
+        trainer.run()
+    except Diverged:
+        trainer.checkpoints.remove()  # It may be past saving already.
+        raise
     trainer.model.save()
     place.results.save_training(
         TrainingRecord(
@@ -63,7 +67,7 @@ def train(training: Training, place: Workplace, monitor: Monitor) -> None:
             logged={name: total / count for name, (total, count) in trainer.logged.items()},
         )
     )
-    trainer.checkpoints.path.unlink(missing_ok=True)
+    trainer.checkpoints.remove()
 
 
 class _Trainer:
@@ -102,8 +106,7 @@ class _Trainer:
             generator(*stream, name, device=self.device) if training.recipe.augment else None
             for name in names
         ]
-        self.modules = nn.ModuleList([self.model.network, self.loss])
-        self.loose = LooseState(self.modules)
+        self.loose = LooseState(nn.ModuleList([self.model.network, self.loss]))
         conditions = [self.device.type, self.model.precision, self.earlier_weights]
         self.checkpoints = Checkpoints(training.key, place, conditions)
 
@@ -116,8 +119,7 @@ class _Trainer:
     def state(self) -> dict[str, Any]:
         """Between two steps, from outside the random streams."""
         return {
-            "modules": self.modules.state_dict(),
-            "loose": self.loose.changed(),
+            "modules": self.loose.state(),
             "descent": self.descent.state(),
             "streams": [stream.state() for stream in (self.network_stream, self.loss_stream)],
             "generators": [self.shuffler_at_epoch, self.augmenters],
@@ -127,8 +129,7 @@ class _Trainer:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.modules.load_state_dict(state["modules"])
-        self.loose.restore(state["loose"])
+        self.loose.restore(state["modules"])
         self.descent.restore(state["descent"])
         self.network_stream.restore(state["streams"][0])
         self.loss_stream.restore(state["streams"][1])
@@ -159,7 +160,7 @@ class _Trainer:
                 value = self.loss(batch)
             yield value
             for name, scalar in self.loss.take_logged().items():
-                self.logged_in_epoch[name].append(scalar)
+                self.logged_in_epoch[name].append(scalar.to(self.device, non_blocking=True))
             self.monitor.advanced((step + 1) / descent.steps)
 
     def _mind_checkpoints(self) -> None:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,58 +9,30 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from benchmark.store.records import Manifest, ManifestRow, Record, RowName, Score
-from benchmark.store.results import Results
+from boards import body, store
 
 
-@pytest.fixture
-def store(write):
-    """Stores a run with these values for each loss's seeds. None is a seed that failed."""
-
-    def store(values_by_loss, higher_is_better=True):
-        results, rows = Results(Path("results")), []
-        for number, (loss, values) in enumerate(values_by_loss.items()):
-            cells = {seed: f"{number}-{seed}" for seed in range(len(values))}
-            for key, value in zip(cells.values(), values, strict=True):
-                record = Record(key=key, status="done", config={}, versions={}, provenance={})
-                if value is None:
-                    record.status, record.error = "failed", "Diverged"
-                else:
-                    manner = {"higher_is_better": higher_is_better, "percent": True}
-                    record.metrics = [Score(name="acc", value=value, **manner)]
-                results.save_record(record)
-            name = RowName(dataset="d", backbone="b", loss=loss, protocol="p")
-            rows.append(ManifestRow(name=name, cells=cells))
-        results.save_manifest(Manifest(suite="s", command="", provenance={"time": ""}, rows=rows))
-
-    return store
-
-
-def body(markdown):
-    lines = [line for line in markdown.splitlines() if line.startswith("|")][2:]
-    return [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
-
-
-def test_rows_are_ranked_by_their_mean_and_survivors_are_not_averaged(store, bench):
+def test_rows_are_ranked_by_their_mean_and_survivors_are_not_averaged(bench):
     store({"low": [0.1, 0.3], "high": [0.5, 0.9], "lucky": [1.0, None], "tied": [0.7, 0.7]})
     markdown = bench("report --format md").stdout
     assert body(markdown) == [
-        ["1", "b", "high", "70.00 ± 28.28"],
-        ["1", "b", "tied", "70.00 ± 0.00"],
-        ["3", "b", "low", "20.00 ± 14.14"],
-        ["–", "b", "lucky", "failed"],
+        ["≈1", "b", "high", "**70.00 ± 254.12**", "3.0 s"],
+        ["≈1", "b", "tied", "**70.00 ± 0.00**", "3.0 s"],
+        ["≈3", "b", "low", "**20.00 ± 127.06**", "3.0 s"],
+        ["–", "b", "lucky", "failed", ""],
     ]
     assert "lucky: 1 of 2 seeds failed (Diverged)." in markdown
     assert Path("results/s/leaderboard.md").read_text(encoding="utf-8") == markdown
 
 
-def test_lower_may_be_better_and_one_seed_has_no_spread(store, bench):
+def test_lower_may_be_better_and_one_seed_has_no_spread(bench):
     store({"high": [0.9], "low": [0.1]}, higher_is_better=False)
     rows = body(bench("report s --format md").stdout)
-    assert [row[2:] for row in rows] == [["low", "10.00"], ["high", "90.00"]]
+    assert [row[:4] for row in rows] == [["–", "b", "low", "10.00"], ["–", "b", "high", "90.00"]]
+    assert "no winner" in bench("report").stdout
 
 
-def test_a_missing_record_leaves_its_row_unfinished(store, bench):
+def test_a_missing_record_leaves_its_row_unfinished(bench):
     store({"erm": [0.5, 0.6]})
     Path("results/records/0-1.json").unlink()
     table = bench("report").stdout
@@ -67,7 +40,7 @@ def test_a_missing_record_leaves_its_row_unfinished(store, bench):
     assert "1 of 2 seeds not run yet." in table
 
 
-def test_csv_and_json_hold_exact_fractions(store, bench):
+def test_csv_and_json_hold_exact_fractions(bench):
     store({"erm": [1 / 3]})
     text = bench("report --format csv").stdout
     assert text.startswith("dataset,backbone,loss,protocol,seed,metric,value,")
@@ -79,7 +52,7 @@ def test_csv_and_json_hold_exact_fractions(store, bench):
 @pytest.mark.parametrize(
     "label", ["=1+1", "a|b", "<script>", "*x* _y_ `z`", "[a](b)", "a\\|&amp;", "# 1", "1. x", "- x"]
 )
-def test_a_label_stays_text(store, bench, label):
+def test_a_label_stays_text(bench, label):
     store({"other": [0.9, 0.9], label: [0.5, None]})
     tokens = MarkdownIt().enable("table").parse(bench("report --format md").stdout)
     texts = [
@@ -93,17 +66,96 @@ def test_a_label_stays_text(store, bench, label):
     assert cell == (f"'{label}" if label[0] in "=-" else label)
 
 
-def test_results_from_a_later_format_are_not_misread(store, bench):
+def test_results_from_a_later_format_are_not_misread(bench):
     store({"erm": [0.5]})
     Path("results/records/0-0.json").write_text('{"format": 2}')
     assert "upgrade latentbench" in bench("report", status=2).stderr
 
 
 @pytest.mark.parametrize("command", ["report", "--help"])
-def test_needs_neither_torch_nor_plugins(store, command):
+def test_needs_neither_torch_nor_plugins(write, command):
     store({"erm": [0.5]})
     line = [sys.executable, "-X", "importtime", "-m", "benchmark", command]
     imports = subprocess.run(line, capture_output=True, text=True, check=True).stderr
     assert " click" in imports
     assert " torch" not in imports
     assert "benchmark_plugins" not in imports
+
+
+def test_a_difference_is_paired_with_the_baseline_that_is_asked_for(bench):
+    erm = [0.5, 0.7, 0.9, 0.6]
+    store({"erm": erm, "sure": [0.511, 0.71, 0.909, 0.61], "luck": [0.9, 0.5, 0.8, 0.7]})
+    rows = {row[2]: row for row in body(bench("report --format md").stdout)}
+    assert [rows[loss][4] for loss in ("erm", "sure", "luck")] == ["", "+1.00\\*", "+5.00"]
+    rows = {row[2]: row for row in body(bench("report --format md --baseline sure").stdout)}
+    assert rows["erm"][4] == "-1.00\\*"
+    assert "vs erm" in Path("results/s/leaderboard.md").read_text(encoding="utf-8")
+    assert "Did you mean 'sure'" in bench("report --baseline sur", status=2).stderr
+
+
+def test_the_summary_has_only_tables_that_all_finished(bench):
+    store(
+        {"erm": [0.1], "a": [0.2], "b": [0.3]},
+        {"erm": [0.5], "a": [0.5], "b": [0.9]},
+        {"erm": [0.9], "a": [0.1], "b": [None]},
+    )
+    summary = bench("report --format md").stdout.partition("## Summary")[2]
+    assert body(summary) == [["b", "1.00"], ["a", "2.25"], ["erm", "2.75"]]
+    assert "the 2 tables" in summary
+
+
+def test_a_table_for_a_paper(bench):
+    values = {"erm": [0.5, 0.6], "x(w=1)": [0.7, 0.9], "other": [0.1, 0.2]}
+    store(values, {loss: [value / 2 for value in seeds] for loss, seeds in values.items()})
+    line = "report -l 'x(w=1)' -l erm -m acc --label 'x(w=1)=Ours (w=1)' --label d1=Half"
+    markdown = bench(f"{line} --side-by-side --format md").stdout
+    assert "| backbone | loss | d: acc | Half: acc |" in markdown
+    assert [[cell.strip("*≈")[:5] for cell in row[1:]] for row in body(markdown)] == [
+        ["Ours ", "80.00", "40.00"],
+        ["erm", "55.00", "27.50"],
+    ]
+    assert "over all 3 rows" in markdown
+    rows = json.loads(bench(f"{line} --format json").stdout)
+    assert {row["loss"] for row in rows} == {"Ours (w=1)", "erm"}
+
+
+def test_other_epochs_make_another_table_and_a_short_recipe_is_stated(bench, write):
+    suite = """
+        [suites.mine]
+        datasets = "digits(per_class=4)"
+        backbones = "lenet"
+        protocols = "standard"
+        losses = ["erm", { spec = "cpcc", recipe = { precision = "bfloat16" } },
+                  { spec = "hxe", recipe = { epochs = 2 } }]
+        seeds = 1
+        recipe = { epochs = 1 }
+    """
+    write("registry.toml", suite)
+    first, second = bench("run mine").stdout.split("standard (2 epochs)")
+    assert "hxe" in second
+    assert "hxe" not in first
+    for note in ("1 of the usual 20 epochs", "precision is mixed", "A subsample"):
+        assert note in first
+    assert "crm_distance_at_5" in bench("report --all-metrics").stdout.partition("Sorted by")[0]
+
+
+def test_the_terminal_keeps_to_100_columns(bench):
+    store({"erm": [0.1, 0.2], "long" * 40: [0.3, 0.5]})
+    for flags in ("", "--all-metrics", "--side-by-side", f"--baseline {'long' * 40}"):
+        assert max(map(len, bench(f"report {flags}").stdout.splitlines())) <= 100
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex")
+def test_the_latex_compiles_and_names_stay_text(bench, write):
+    names = ["a_b 5% & #1", r"\input{x} $y^2$ ~", "[1] <script> |", "é λ=1 字"]
+    store({"erm": [0.1, 0.2], **{name: [0.3, None if "%" in name else 0.5] for name in names}})
+    tables = (
+        bench("report --format latex").stdout + bench("report --format latex --side-by-side").stdout
+    )
+    preamble = r"\documentclass{article}\usepackage{booktabs, graphicx}\begin{document}"
+    write("paper.tex", f"{preamble}\n{tables}\n\\end{{document}}")
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"], check=True
+    )
+    text = subprocess.run(["pdftotext", "paper.pdf", "-"], capture_output=True, text=True).stdout
+    assert all(part in text for part in ("5% & #1", "input{x} $y", "[1] <script> |", "U+5B57"))

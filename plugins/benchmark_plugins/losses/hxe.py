@@ -2,7 +2,7 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from benchmark import Batch, Objective, Skip, Task, ancestor_log_probabilities, hookimpl
+from benchmark import Batch, Objective, Range, Skip, Task, ancestor_log_probabilities, hookimpl
 
 
 class Hxe(Objective):
@@ -13,6 +13,7 @@ class Hxe(Objective):
     """
 
     graph_safe = True
+    ranges = {"alpha": Range(0.05, 1.5, log=True)}  # noqa: RUF012
     ancestors: Tensor
 
     def __init__(

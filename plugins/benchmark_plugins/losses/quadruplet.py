@@ -3,7 +3,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
-from benchmark import Batch, Objective, Skip, Task, hookimpl, unit_rows
+from benchmark import Batch, Objective, Range, Skip, Task, hookimpl, unit_rows
 
 
 class Quadruplet(Objective):
@@ -15,6 +15,7 @@ class Quadruplet(Objective):
     """
 
     graph_safe = True
+    ranges = {"m1": Range(0.21, 1), "m2": Range(0.02, 0.2)}  # noqa: RUF012
     coarse: Tensor
 
     def __init__(self, task: Task, m1: PositiveFloat = 0.25, m2: PositiveFloat = 0.15) -> None:

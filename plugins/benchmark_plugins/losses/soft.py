@@ -2,7 +2,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional
 
-from benchmark import Batch, Objective, Task, hookimpl
+from benchmark import Batch, Objective, Range, Task, hookimpl
 
 
 class Soft(Objective):
@@ -13,6 +13,7 @@ class Soft(Objective):
     """
 
     graph_safe = True
+    ranges = {"beta": Range(2.0, 40, log=True)}  # noqa: RUF012
     heights: Tensor
 
     def __init__(

@@ -3,7 +3,7 @@ from pydantic import PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from benchmark import Batch, InputError, Objective, Task, hookimpl, unit_rows
+from benchmark import Batch, InputError, Objective, Range, Task, hookimpl, unit_rows
 
 PROJECTION = 128
 BASE_TEMPERATURE = 0.07
@@ -17,6 +17,7 @@ class SupCon(Objective):
     """
 
     graph_safe = True
+    ranges = {"temperature": Range(0.03, 0.5, log=True)}  # noqa: RUF012
     views = 2
 
     def __init__(self, task: Task, temperature: PositiveFloat = 0.1) -> None:

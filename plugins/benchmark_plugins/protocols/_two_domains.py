@@ -20,6 +20,9 @@ def old_and_new_classes(data: Splits) -> tuple[list[int], list[int]]:
 
 
 class TwoDomains(Protocol):
+    def held_out_classes(self, data: Splits) -> list[int]:
+        return old_and_new_classes(data)[1]
+
     def stages(self, data: Splits) -> list[Stage]:
         old, _ = old_and_new_classes(data)
         first, second = data.train.of_classes(old).deal(keep_groups=False)

@@ -15,10 +15,10 @@ class Merged(TwoDomains):
 
     metrics = (
         Metric("merged_acc", percent=True),
-        Metric("museum_acc", percent=True),
-        Metric("market_acc", percent=True),
         Metric("routing_acc", percent=True),
         Metric("oracle_acc", percent=True),
+        Metric("museum_acc", percent=True),
+        Metric("market_acc", percent=True),
     )
 
     def stages(self, data: Splits) -> list[Stage]:

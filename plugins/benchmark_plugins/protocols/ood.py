@@ -26,6 +26,10 @@ class Ood(Protocol):
     def other_dataset(self, data: Splits) -> str | None:
         return self.outliers or data.dataset.outliers
 
+    def held_out_classes(self, data: Splits) -> list[int]:
+        _, target = self._sides(data)
+        return target.classes if target else []
+
     def stages(self, data: Splits) -> list[Stage]:
         return [Stage(self._sides(data)[0].train)]
 

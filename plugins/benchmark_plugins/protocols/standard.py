@@ -19,10 +19,10 @@ class Standard(Protocol):
 
     metrics = (
         Metric("fine_acc", percent=True),
-        Metric("mid_acc", percent=True),
         Metric("coarse_acc", percent=True),
-        Metric("coarsest_acc", percent=True),
         Metric("cpcc"),
+        Metric("mid_acc", percent=True),
+        Metric("coarsest_acc", percent=True),
         Metric("silhouette"),
         Metric("balanced_acc", percent=True),
         *(Metric(name, higher_is_better=False) for name in MISTAKES),
@@ -40,6 +40,7 @@ class Standard(Protocol):
         note_untested_classes(context, test)
         features = model.features(test)
         logits = model.logits(features)
+        context.portray(features, test)
 
         hits = test.labels[logits.argmax(1) == test.labels].bincount(minlength=tree.num_classes)
         scores = {

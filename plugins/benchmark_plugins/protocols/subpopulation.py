@@ -10,6 +10,9 @@ class Subpopulation(Transfer):
     probe fitted on one target image a class, averaged over ten draws.
     """
 
+    def held_out_classes(self, data: Splits) -> list[int]:
+        return self.sides(data)[1].classes
+
     def sides(self, data: Splits) -> tuple[Side, Side]:
         return subpopulations(data, "subpopulation")
 
