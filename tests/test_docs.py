@@ -68,6 +68,15 @@ def test_the_slurm_table_shows_the_defaults(write):
     assert {name: shown[name] for name in numbers} == numbers
 
 
+def test_the_table_for_a_paper(bench):
+    grid = "-d 'digits(coarse=[parity, size], per_class=4)' -l erm -l cpcc -l hxe -p standard"
+    bench(f"run {grid} --seeds 2 --set epochs=1 --name cpcc_mnist")
+    line = example("results.md", "--side-by-side").replace("\\\n", "").removeprefix("bench ")
+    latex = bench(line.replace("mnist(coarse=size", "digits(coarse=size, per_class=4")).stdout
+    assert "& By size: fine\\_acc & By size: cpcc" in latex
+    assert re.findall(r"^lenet & (\S+)", latex, re.MULTILINE) == ["Cross-entropy", "cpcc"]
+
+
 def test_the_registry(bench, write):
     write("registry.toml", example("running.md", "[suites."))
     assert to_do(bench("run --dry-run")) == (80, 80)

@@ -8,7 +8,7 @@ from benchmark.cli.shared import results_option
 
 @click.command("clean")
 @click.option("--weights", is_flag=True, help="Also remove final weights. Scores stay.")
-@click.option("--checkpoints", is_flag=True, help="Also those that a run would carry on from.")
+@click.option("--checkpoints", is_flag=True, help="Also those of unfinished trainings.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask.")
 @results_option
 def clean_command(weights: bool, checkpoints: bool, yes: bool, results: Path) -> None:

@@ -37,6 +37,8 @@ class Workshop:
 
     def open(self) -> None:
         torch.set_flush_denormal(True)
+        # The first optimizer takes a second to import, which is no part of a training's time.
+        torch.optim.SGD([torch.zeros(1)])
         if self.place.device.type == "cuda":
             torch.cuda.set_device(self.place.device)
             torch.backends.cudnn.benchmark = True

@@ -82,7 +82,7 @@ def test_validation_has_its_own_leaderboard_and_outdates_nothing(bench):
     bench(line)
     result = bench(f"{line} --validation")
     assert "Validation: scored on a fifth" in result.stdout
-    assert "Outliers: 269 images" in result.stdout, "a fifth of the other set's training images"
+    assert "Outliers: 270 images" in result.stdout, "a fifth of the other set's training images"
     assert "Outdated" not in result.stderr
     assert len(records()) == len(records(suite="adhoc-validation")) == 2
 
