@@ -15,8 +15,8 @@ from benchmark.errors import InputError
 from benchmark.logs import log_to_stderr
 from benchmark.planning.catalog import Catalog, Extra
 from benchmark.planning.components import resolve, spec_of
-from benchmark.planning.plan import Request
 from benchmark.planning.registry import AXES, built_in_registry
+from benchmark.planning.request import Request
 from benchmark.reporting.scores import COLUMNS, score_rows
 from benchmark.reporting.sheets import View
 from benchmark.running import run as running

@@ -10,7 +10,8 @@ import torch
 
 import benchmark
 from benchmark import Files, InputError
-from benchmark.planning.plan import Request, make_plan
+from benchmark.planning.plan import make_plan
+from benchmark.planning.request import Request
 from runs import stored_trainings
 from toys import Patterns, Viewing
 

@@ -83,7 +83,7 @@ def run_command(
     A SPEC is a name with optional arguments, such as 'name(weight=[0.1, 1])'. Losses add with +.
     Finished cells and trainings are reused.
     """
-    from benchmark.planning.plan import Request
+    from benchmark.planning.request import Request
     from benchmark.reporting.sheets import View, sheets_of
     from benchmark.reporting.text import to_text
     from benchmark.running.preview import preview

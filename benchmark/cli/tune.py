@@ -1,3 +1,4 @@
+import tomllib
 from pathlib import Path
 
 import click
@@ -48,7 +49,7 @@ def tune_command(
 
     Trials are stored, so the same command carries on after an interruption.
     """
-    from benchmark.planning.plan import Request
+    from benchmark.planning.request import Request
     from benchmark.running.run import Manner
     from benchmark.running.tuning import tune
     from benchmark.store.atomic import write_text
@@ -62,4 +63,5 @@ def tune_command(
         write_text(out, text)
     except OSError as error:
         raise InputError(f"can't write {out}: {error.strerror}") from None
-    click.echo(f"\nWritten to {out}. For the final run:\n  bench run --registry {out}", err=True)
+    steps = (f"bench run {name} --registry {out}" for name in tomllib.loads(text)["suites"])
+    click.echo("\n  ".join([f"\nWritten to {out}. For the final run:", *steps]), err=True)

@@ -47,9 +47,7 @@ def make_agenda(plan: Plan, results: Results, keep_outdated: bool) -> Agenda:
 
     agenda = Agenda()
     for name, cells in plan.rows.items():
-        about: dict[str, Any] = {"name": name, **plan.lengths[name]}
-        if cells:
-            about |= {"command": cells[0].row.command(len(cells)), "samples": cells[0].row.samples}
+        about: dict[str, Any] = {"name": name, **plan.about[name]}
         unfinished = [cell for cell in cells if not results.finished(cell.key)]
         older = [
             (cell, record)

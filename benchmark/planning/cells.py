@@ -1,6 +1,5 @@
 """Rows and cells: one combination of the four axes, checked, and keyed for each seed."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,6 @@ from benchmark.api.images import ImageSet
 from benchmark.api.recipe import Recipe
 from benchmark.data.loading import Loaded
 from benchmark.planning.components import Component
-from benchmark.planning.specs import format_value
 from benchmark.store.keys import CORE_VERSION, cell_key, digest
 from benchmark.store.records import RowName
 from benchmark.training.job import Training
@@ -105,20 +103,6 @@ class Row:
     @property
     def samples(self) -> str:
         return f"{self.data.fingerprint}.png"
-
-    def command(self, seeds: int) -> str:
-        words = ["bench", "run"]
-        files = (part.plugin for part in self.components if part.plugin.version is None)
-        for file in dict.fromkeys(plugin.origin for plugin in files if plugin.provider):
-            words += ["--plugin", file]
-        axes = ([self.dataset], [self.backbone], self.loss, [self.protocol])
-        for flag, parts in zip("dblp", axes, strict=True):
-            words += [f"-{flag}", "+".join(it.written(lambda path: path.name) for it in parts)]
-        for key, value in self.overrides.items():
-            words += ["--set", f"{key}={format_value(value)}"]
-        return shlex.join(
-            [*words, "--seeds", str(seeds), *["--validation"] * self.data.is_validation]
-        )
 
     @cached_property
     def _asked(self) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,38 +10,20 @@ from typing import Any
 
 from benchmark.api.protocol import Protocol
 from benchmark.data.loading import Loaded, Pixels
-from benchmark.errors import InputError, MissingData, Skip, unknown
+from benchmark.errors import InputError, MissingData, Skip
 from benchmark.planning.axes import Choice, choices_of, distinct
-from benchmark.planning.catalog import Catalog, Extra, Failure
+from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import Cell, Row
-from benchmark.planning.components import Component, needs_arguments, resolve, spec_of
+from benchmark.planning.commands import command_of, inherited_keys
+from benchmark.planning.components import Component
 from benchmark.planning.datasets import Shelf
-from benchmark.planning.plugin import Plugin
-from benchmark.planning.registry import AXES, Entry, Registry, Suite, checked_recipe, load_registry
-from benchmark.planning.stages import StagePlanner, blaming
+from benchmark.planning.registry import AXES, Entry, checked_recipe, load_registry
+from benchmark.planning.request import Request, baseline_label, suite_of, trackers_of
+from benchmark.planning.stages import StagePlanner
 from benchmark.slurm.resources import Resources
 from benchmark.store.records import RowName
 
 MOST_CELLS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for. Anything left out comes from the suite."""
-
-    suite: str | None = None
-    axes: Mapping[str, Sequence[str | type | Entry]] = field(default_factory=dict)
-    seeds: int | None = None
-    recipe: Mapping[str, Any] = field(default_factory=dict)
-    name: str | None = None
-    registry: Path | None = None
-    plugins: Sequence[Extra] = ()
-    data_dir: Path | None = None
-    trackers: Sequence[str | type] = ()
-    validation: bool = False
-    baseline: str | None = None
-    """The label of the loss that tables compare with."""
-    first_seed: int = 0
 
 
 @dataclass
@@ -51,7 +33,8 @@ class Plan:
     pixels: dict[Loaded, Pixels]
     rows: dict[RowName, list[Cell]] = field(default_factory=dict)
     skipped: dict[RowName, str] = field(default_factory=dict)
-    lengths: dict[RowName, dict[str, int]] = field(default_factory=dict)
+    about: dict[RowName, dict[str, Any]] = field(default_factory=dict)
+    """For each row's entry in the manifest."""
     baseline: str | None = None
     missing_data: list[str] = field(default_factory=list)
     trackers: list[Component] = field(default_factory=list)
@@ -65,7 +48,7 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     asked = itertools.chain(*request.axes.values(), request.trackers)
     classes = [item for item in asked if not isinstance(item, str | Entry)]
     catalog = Catalog([*registry.plugins, *request.plugins, *classes])
-    suite = _suite(request, registry, catalog)
+    suite = suite_of(request, registry, catalog)
     datasets, backbones, losses, protocols = (
         choices_of(catalog, axis, suite.axes[axis], registry.baseline) for axis in AXES
     )
@@ -76,13 +59,7 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
     shelf = Shelf(catalog, request.data_dir, scratch, dry_run, request.validation)
     plan, planner = Plan(suite.name, catalog, shelf.pixels), StagePlanner(catalog, not dry_run)
     plan.slurm = Resources(**{**registry.slurm, **suite.slurm})
-    for item in request.trackers or registry.trackers:
-        for _, (tracker,) in resolve(
-            catalog, "trackers", spec_of(item, "trackers", catalog), Path(), ""
-        ):
-            with blaming(tracker, catalog):
-                tracker.build()
-            plan.trackers.append(tracker)
+    plan.trackers = trackers_of(request, registry, catalog)
 
     def at_hand(choices: list[Choice], fingerprint: Callable[[Component], str]) -> list[Choice]:
         found = []
@@ -99,7 +76,8 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
         protocols, lambda part: "".join(d.fingerprint for d in shelf.named_by(part))
     )
     losses = distinct(losses)
-    plan.baseline = _baseline_label(request, registry, catalog, losses)
+    plan.baseline = baseline_label(request, registry, catalog, losses)
+    inherited = inherited_keys()
     seeds = range(request.first_seed, request.first_seed + suite.seeds)
     for choices in itertools.product(datasets, backbones, losses, protocols):
         dataset, backbone, loss, protocol = choices
@@ -109,7 +87,7 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
         usual = recipe = shelf.load(dataset.component).splits.dataset.recipe
         for update in (suite.recipe, *(choice.recipe for choice in choices), overrides):
             recipe = recipe.model_copy(update=update)
-        plan.lengths[name] = {"epochs": recipe.epochs, "usual_epochs": usual.epochs}
+        plan.about[name] = {"epochs": recipe.epochs, "usual_epochs": usual.epochs}
         with _noting_what_is_missing(plan, dry_run):
             try:
                 data = shelf.seen_by(dataset.component, protocol.component)
@@ -118,20 +96,12 @@ def make_plan(request: Request, scratch: Path | None = None, dry_run: bool = Fal
                 other = shelf.other(dataset.component, protocol.component)
                 row = Row(name, dataset.component, *parts, stages, pretrained, other)
                 plan.rows[name] = [row.cell(seed) for seed in seeds]
+                plan.about[name]["samples"] = row.samples
+                if not request.first_seed:
+                    plan.about[name]["command"] = command_of(row, suite.seeds, inherited, catalog)
             except Skip as skip:
                 plan.rows[name], plan.skipped[name] = [], str(skip)
     return plan
-
-
-def _baseline_label(
-    request: Request, registry: Registry, catalog: Catalog, losses: list[Choice]
-) -> str | None:
-    labels = [choice.label for choice in losses]
-    if request.baseline and request.baseline not in labels:
-        raise unknown("baseline", request.baseline, labels)
-    ((spec, (term,)),) = resolve(catalog, "losses", registry.baseline, Path(), registry.baseline)
-    alike = (it.label for it in losses if [own.identity for own in it.terms] == [term.identity])
-    return request.baseline or (spec if spec in labels else next(alike, None))
 
 
 def _note_missing_outliers(
@@ -145,47 +115,6 @@ def _note_missing_outliers(
         if spec and asks is not Protocol.other_dataset and not names_one:
             with _noting_what_is_missing(plan, dry_run=True):
                 shelf.find(spec, dataset.component, protocol.component)
-
-
-def _suite(request: Request, registry: Registry, catalog: Catalog) -> Suite:
-    suite = registry.suite(request.suite)
-    given = {
-        axis: tuple(
-            it if isinstance(it, Entry) else Entry(spec_of(it, axis, catalog)) for it in items
-        )
-        for axis, items in request.axes.items()
-        if items
-    }
-    axes = dict(given)
-    for plugin in _unused(request, {**suite.axes, **given}, registry.baseline, catalog):
-        if (axis := plugin.kind.axis) in AXES and axis not in given:
-            axes[axis] = (*axes.get(axis, suite.axes[axis]), Entry(catalog.shortest_name(plugin)))
-    if request.seeds is not None and request.seeds < 1:
-        raise InputError(f"seeds must be 1 or more, not {request.seeds}")
-    return replace(
-        suite,
-        name=request.name or ("adhoc" if axes else suite.name) + "-validation" * request.validation,
-        axes={**suite.axes, **axes},
-        seeds=request.seeds or suite.seeds,
-    )
-
-
-def _unused(
-    request: Request, axes: Mapping[str, Sequence[Entry]], baseline: str, catalog: Catalog
-) -> Iterator[Plugin]:
-    """The plugins of each given file that the run would not use at all, which then join it."""
-    used = {
-        term.plugin
-        for axis, entries in axes.items()
-        for choice in (choices_of(catalog, axis, entries, baseline) if request.plugins else ())
-        for term in choice.terms
-    }
-    for extra in request.plugins:
-        if isinstance(catalog.of_extra[extra], Failure) and any(request.axes.values()):
-            continue
-        offered = catalog.offered_by(extra)
-        if used.isdisjoint(offered):
-            yield from [plugin for plugin in offered if not needs_arguments(plugin)] or offered
 
 
 @contextmanager

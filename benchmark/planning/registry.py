@@ -119,7 +119,8 @@ def _read(path: Path, inherited: Registry) -> Registry:
         file = validated(_File, tomllib.loads(path.read_text("utf-8-sig")), "registry key")
         suites = {name: _suite(name, table, path.parent) for name, table in file.suites.items()}
         plugins = tuple(path.parent / Path(name).expanduser() for name in file.plugins)
-        default, baseline = file.default or inherited.default, file.baseline or inherited.baseline
+        default = inherited.default if file.default is None else file.default
+        baseline = inherited.baseline if file.baseline is None else file.baseline
         registry = Registry(
             default,
             baseline,

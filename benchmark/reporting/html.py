@@ -74,12 +74,13 @@ def _table(
         )
     return {
         "title": title_of(table, view),
-        "metrics": [(view.label(metric.name), metric.higher_is_better) for metric in metrics],
+        "metrics": [(view.metric(metric), metric.higher_is_better) for metric in metrics],
         "baseline": view.label(str(table.baseline)) if compared else None,
         "rows": rows,
         "several_backbones": len({row["backbone"] for row in rows}) > 1,
         "curves": list(_curves(rows[:MOST_PICTURED])),
-        "notes": legend_of(table, view.label, len(lines)) + notes_of(table, lines, view.label),
+        "notes": legend_of(table, view.label, view.metric, len(lines))
+        + notes_of(table, lines, view.label),
     }
 
 

@@ -3,15 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 from benchmark.reporting.sheets import Sheet, Strong
 
+ROWS_A_PAGE = 36
 REPLACEMENTS = str.maketrans(
     {
         **{mark: f"\\{mark}" for mark in "#$%&_{}"},
         **{mark: f"{{{mark}}}" for mark in "[]*`"},  # After a row's end, [ and * are arguments.
         **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
-        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}'},
         **{"±": r"$\pm$", "≈": r"$\approx$", "×": r"$\times$", "–": "--", "…": r"\dots{}"},
     }
 )
@@ -22,7 +24,12 @@ GREEK = (
 
 
 def to_latex(sheets: Sequence[Sheet]) -> str:
-    return "\n".join(["% Needs \\usepackage{booktabs, graphicx}\n", *map(_table, sheets)])
+    parts = (
+        replace(sheet, rows=sheet.rows[first : first + ROWS_A_PAGE])
+        for sheet in sheets
+        for first in range(0, len(sheet.rows), ROWS_A_PAGE)
+    )
+    return "\n".join(["% Needs \\usepackage{booktabs, graphicx}\n", *map(_table, parts)])
 
 
 def _table(sheet: Sheet) -> str:
@@ -46,7 +53,8 @@ def _cell(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    escaped = " ".join(text.split()).translate(REPLACEMENTS)
+    parts = re.split("(?<=-)(?=-)", " ".join(text.split()))  # Two hyphens would become a dash.
+    escaped = "{}".join(part.translate(REPLACEMENTS) for part in parts)
     escaped = re.sub(r"^-(?=\d)", "$-$", escaped)
     return re.sub(r"[^\x20-\x7e]", _beyond_ascii, escaped)
 
@@ -54,7 +62,7 @@ def _escaped(text: str) -> str:
 def _beyond_ascii(match: re.Match[str]) -> str:
     """pdflatex reads accented letters. Greek goes to maths, and the rest is spelled by number."""
     name = unicodedata.name(match[0], "").lower().replace("lamda", "lambda")
-    if name.startswith("latin") and unicodedata.decomposition(match[0]) and ord(match[0]) < 0x100:
+    if name.startswith("latin") and ord(match[0]) < 0x100 and match[0] not in "ÐðÞþ":
         return match[0]
     if (letter := name.removeprefix("greek small letter ")) in GREEK.split():
         return f"$\\{letter}$"

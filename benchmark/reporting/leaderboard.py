@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchmark.errors import unknown
-from benchmark.reporting.inference import ALPHA, Estimate, estimate, holm, paired_p
+from benchmark.reporting.inference import ALPHA, Estimate, estimate, holm, paired_p, standard_error
 from benchmark.store.records import Manifest, ManifestRow, Record, Score
 from benchmark.store.results import Results
 
@@ -120,7 +120,7 @@ class Table:
             if (base := self._baseline_of(line))
             and (paired := line.minus(base, self.metrics[0].name))
         }
-        corrected = holm(list(map(paired_p, pairs.values())))
+        corrected = holm([paired_p(paired, self._usual_error) for paired in pairs.values()])
         return {
             line: Difference(estimate(paired), p)
             for (line, paired), p in zip(pairs.items(), corrected, strict=True)
@@ -142,9 +142,16 @@ class Table:
         return {
             line
             for line in self.ranks
-            if paired_p(line.minus(best, metric)) * math.comb(len(self.ranks), 2) >= alpha
+            if paired_p(line.minus(best, metric), self._usual_error) * math.comb(len(self.ranks), 2)
+            >= alpha
             and {line, best} not in apart
         }
+
+    @cached_property
+    def _usual_error(self) -> float:
+        """The largest among the lines' differences from the best."""
+        best, metric = next(iter(self.ranks)), self.metrics[0].name
+        return max(standard_error(line.minus(best, metric)) for line in self.ranks)
 
     @cached_property
     def _baselines(self) -> dict[str, Line]:
@@ -170,7 +177,7 @@ class Leaderboard:
         """Each loss's, best first, and over how many tables. Each backbone is ranked apart."""
         losses = {line.row.name.loss for table in self.tables for line in table.lines}
         ranks, used = defaultdict(list), set()
-        for table in self.tables:
+        for table in (table for table in self.tables if table.has_seeds):
             by_backbone: dict[str, dict[str, int]] = defaultdict(dict)
             for line, rank in table.ranks.items():
                 by_backbone[line.row.name.backbone][line.row.name.loss] = rank

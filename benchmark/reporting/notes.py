@@ -6,20 +6,21 @@ from collections.abc import Callable, Iterator
 
 from benchmark.reporting.leaderboard import Line, Table
 from benchmark.reporting.wording import counted
+from benchmark.store.records import Score
 
 Label = Callable[[str], str]
 
 
-def legend_of(table: Table, label: Label, rows_shown: int) -> list[str]:
+def legend_of(
+    table: Table, label: Label, metric: Callable[[Score], str], rows_shown: int
+) -> list[str]:
     if not table.ranks:
         return []
     ranking = table.metrics[0]
     order = "" if ranking.higher_is_better else ", lowest first"
     if not table.has_seeds:
-        return [
-            f"Sorted by {label(ranking.name)}{order}. One seed gives no interval, and no winner."
-        ]
-    parts = [f"Ranked by {label(ranking.name)}{order}. Mean ± 95% interval over seeds."]
+        return [f"Sorted by {metric(ranking)}{order}. One seed gives no interval, and no winner."]
+    parts = [f"Ranked by {metric(ranking)}{order}. Mean ± 95% interval over seeds."]
     if table.leaders:
         parts.append("≈: can't be told from the best.")
     if table.differences:

@@ -11,6 +11,7 @@ from benchmark.reporting.wording import counted, duration
 from benchmark.store.records import RowName, Score
 
 LEADS, SIGNIFICANT, NOTHING = "≈", "*", "–"
+METRIC = "metric:"
 
 
 class Strong(str):
@@ -42,6 +43,9 @@ class View:
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
 
+    def metric(self, metric: Score) -> str:
+        return self.labels.get(f"{METRIC}{metric.name}", metric.name)
+
     def lines(self, table: Table) -> list[Line]:
         """Best first, unless losses are named: those come in that order."""
         lines = [line for line in table.in_order if self.takes(line.row.name)]
@@ -57,7 +61,7 @@ class View:
 
     def tables(self, leaderboard: Leaderboard) -> list[Table]:
         shown = (table for table in leaderboard.tables if self.lines(table))
-        return [table for table in shown if self.metrics_of(table) or not self.metrics]
+        return [table for table in shown if self.metrics_of(table) or not table.metrics]
 
 
 def view_of(
@@ -74,12 +78,15 @@ def view_of(
         for name in names:
             if name not in known[axis]:
                 raise unknown(axis, name, known[axis])
-    labels, everything = {}, set().union(*known.values())
+    of_rows = set().union(*(known[axis] for axis in RowName.model_fields))
+    labels, everything = {}, of_rows.union(*({name, METRIC + name} for name in known["metric"]))
     for text in relabellings:  # Either side may hold an "=" of its own.
         olds = [name for name in everything if text.startswith(f"{name}=")]
         if not olds:
             raise InputError(f"--label takes OLD=NEW: {unknown('name', text, everything)}")
-        labels[max(olds, key=len)] = text[len(max(olds, key=len)) + 1 :]
+        old = max(olds, key=len)  # A name that a loss and a metric share means the loss.
+        key = old if old in of_rows else METRIC + old.removeprefix(METRIC)
+        labels[key] = text[len(old) + 1 :]
     view = View(only, metrics, labels, side_by_side)
     if leaderboard.tables and not view.tables(leaderboard):
         raise InputError("no table has those rows and metrics")
@@ -115,45 +122,54 @@ def figure(estimate: Estimate | None, metric: Score, sign: str = "") -> str:
 
 def _sheet(table: Table, view: View) -> Sheet:
     metrics = view.metrics_of(table)
-    ranked = metrics[:1] == table.metrics[:1]
+    ranked = any(metric is table.metrics[0] for metric in metrics)
     compared = ranked and bool(table.differences)
-    header = ["#", "backbone", "loss", *([view.label(m.name) for m in metrics[:1]] or ["status"])]
-    header += [f"vs {view.label(str(table.baseline))}"] * compared + ["time"] * bool(metrics)
-    header += (view.label(metric.name) for metric in metrics[1:])
+    header = ["#", "backbone", "loss", *([view.metric(m) for m in metrics[:1]] or ["status"])]
+    of = "" if metrics[:1] == table.metrics[:1] else f"{view.metric(table.metrics[0])} "
+    header += [f"{of}vs {view.label(str(table.baseline))}"] * compared + ["time"] * bool(metrics)
+    header += (view.metric(metric) for metric in metrics[1:])
     rows = []
     for line in view.lines(table):
         rank = str(table.ranks[line]) if line in table.ranks and table.has_seeds else NOTHING
-        row = [LEADS * (line in table.leaders) + rank, *_names(line, view)]
+        row = [LEADS * (ranked and line in table.leaders) + rank, *_names(line, view)]
         if line.summaries:
             first, *others = (_score(table, line, metric) for metric in metrics)
             row += [first, *[_difference(table, line)] * compared, duration(line.seconds), *others]
         else:
             row.append(line.state)
         rows.append(row + [""] * (len(header) - len(row)))
-    notes = legend_of(table, view.label, len(rows)) + notes_of(table, view.lines(table), view.label)
+    notes = legend_of(table, view.label, view.metric, len(rows)) + notes_of(
+        table, view.lines(table), view.label
+    )
     return Sheet(title_of(table, view), header, rows, notes, range(1, 3), max(0, len(metrics) - 1))
 
 
 def _side_by_side(tables: list[Table], view: View) -> Sheet:
-    columns = [(t, m) for t in tables for m in view.metrics_of(t)[: len(view.metrics) or 1]]
+    status = Score(name="status", value=0, higher_is_better=True, percent=False)
+    columns = [
+        (t, m) for t in tables for m in view.metrics_of(t)[: len(view.metrics) or 1] or [status]
+    ]
     header, notes = ["backbone", "loss"], []
     cells: dict[tuple[str, ...], dict[int, str]] = {}
     for at, (table, metric) in enumerate(columns):
         dataset = " ".join(filter(None, [view.label(table.dataset), table.variant]))
-        header.append(f"{dataset}: {view.label(metric.name)}")
+        header.append(f"{dataset}: {view.metric(metric)}")
         lines = view.lines(table)
         for line in lines if view.only.get("loss") else sorted(lines, key=table.lines.index):
             text = _score(table, line, metric) if line.summaries else line.state
-            if metric is table.metrics[0] and line.summaries:
+            if line.summaries and metric is table.metrics[0]:
                 marks = LEADS * (line in table.leaders), _stars(table, line)
                 text = type(text)(f"{marks[0]}{text}{marks[1]}")
-            cells.setdefault(tuple(_names(line, view)), {})[at] = text
+            cells.setdefault((*_names(line, view), line.row.name.backbone, line.row.name.loss), {})[
+                at
+            ] = text
     for table in tables:
         shown = view.lines(table)
-        notes += legend_of(table, view.label, len(shown))
+        notes += legend_of(table, view.label, view.metric, len(shown))
         notes += (f"{view.label(table.dataset)}: {n}" for n in notes_of(table, shown, view.label))
     rows = [
-        [*key, *(own.get(at, NOTHING) for at in range(len(columns)))] for key, own in cells.items()
+        [*key[:2], *(own.get(at, NOTHING) for at in range(len(columns)))]
+        for key, own in cells.items()
     ]
     return Sheet(view.label(tables[0].protocol), header, rows, [*dict.fromkeys(notes)], range(2))
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmark.planning.agenda import Agenda, make_agenda
-from benchmark.planning.plan import Plan, Request, make_plan
+from benchmark.planning.plan import Plan, make_plan
+from benchmark.planning.request import Request
 from benchmark.reporting.wording import counted, duration
 from benchmark.store.records import ManifestRow, RowName
 from benchmark.store.results import Results

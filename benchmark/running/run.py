@@ -11,7 +11,8 @@ import torch
 
 from benchmark.errors import InputError
 from benchmark.planning.agenda import Agenda, make_agenda
-from benchmark.planning.plan import Plan, Request, make_plan
+from benchmark.planning.plan import Plan, make_plan
+from benchmark.planning.request import Request
 from benchmark.reporting.files import write_reports
 from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
 from benchmark.running import debugging

@@ -68,7 +68,8 @@ def _current_keys(last: LastRun, results: Results) -> set[str] | None:
     """The cells that the same command would ask for now."""
     if last.request is None:
         return None
-    from benchmark.planning.plan import Request, make_plan  # It imports torch.
+    from benchmark.planning.plan import make_plan  # It imports torch.
+    from benchmark.planning.request import Request
 
     paths = {
         name: Path(last.request[name]) for name in ("registry", "data_dir") if last.request[name]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ from benchmark.api.loss import Range
 from benchmark.errors import InputError
 from benchmark.planning.cells import Row
 from benchmark.planning.components import Component
-from benchmark.planning.plan import Request, make_plan
+from benchmark.planning.plan import make_plan
 from benchmark.planning.registry import Entry, load_registry
+from benchmark.planning.request import Request
 from benchmark.reporting.leaderboard import Leaderboard
 from benchmark.running.run import Manner, run
 from benchmark.store.results import Results
@@ -30,6 +32,11 @@ class Search:
 
     row: Row
     study: Any
+
+    @property
+    def label(self) -> str:
+        """A rate in the label that planning made is only where the search began."""
+        return re.sub(r"(?<=[\[ ])lr=(?=[^\[]*\]$)", "from lr=", self.row.name.loss)
 
     def ranges(self) -> Iterator[tuple[str, Range, float]]:
         """Each with the value that it has now. An option that the spec sets is left alone."""
@@ -49,7 +56,9 @@ class Search:
             whole = isinstance(span.low, int) and isinstance(span.high, int)
             draw = trial.suggest_int if whole else trial.suggest_float
             draw(name, span.low, span.high, log=span.log)
-        return self.entry(trial.params)
+        entry = self.entry(trial.params)
+        # In full, since the suite's own recipe lies under it.
+        return replace(entry, recipe={**self.row.recipe.model_dump(), **entry.recipe})
 
     def entry(self, parameters: dict[str, float]) -> Entry:
         """Rounded, so that the spec that is shown is the one that ran."""
@@ -60,7 +69,7 @@ class Search:
             )
             for at, term in enumerate(self.row.loss)
         ]
-        return Entry("+".join(terms), self.row.name.loss, self.row.overrides | {"lr": values["lr"]})
+        return Entry("+".join(terms), self.label, self.row.overrides | {"lr": values["lr"]})
 
 
 def tune(request: Request, trials: int, results: Path, manner: Manner) -> str:
@@ -104,7 +113,7 @@ def tune(request: Request, trials: int, results: Path, manner: Manner) -> str:
             once = replace(request, axes=grid, seeds=seeds, recipe={}, name="tuning", baseline=None)
             merits = _merits(run(once, results, "bench tune", replace(manner, outdated="rerun")))
             for search, trial in zip(searches, asked, strict=True):
-                search.study.tell(trial, merits.get(search.row.name.loss, -float("inf")))
+                search.study.tell(trial, merits.get(search.label, -float("inf")))
         if lost := [it.row.name.loss for it in searches if it.study.best_value == -float("inf")]:
             raise InputError(f"every trial of {', '.join(lost)} failed: see the logs above")
         chosen = [search.entry(search.study.best_params) for search in searches]

@@ -49,5 +49,6 @@ class Task:
 
     def checkpoint(self) -> DelayedSubmission:
         """submitit calls it on SLURM's warning, and then requeues the task."""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The requeue itself sends one.
         self._save_state()
         return DelayedSubmission(self)

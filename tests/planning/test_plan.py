@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmark.planning.plan import Request, make_plan
+from benchmark.planning.plan import make_plan
+from benchmark.planning.request import Request
 from runs import PENALTY, TOYS, edit
 
 SUITE = """

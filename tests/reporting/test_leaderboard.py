@@ -95,9 +95,10 @@ def test_a_difference_is_paired_with_the_baseline_that_is_asked_for(bench):
 
 def test_the_summary_has_only_tables_that_all_finished(bench):
     store(
-        {"erm": [0.1], "a": [0.2], "b": [0.3]},
-        {"erm": [0.5], "a": [0.5], "b": [0.9]},
-        {"erm": [0.9], "a": [0.1], "b": [None]},
+        {"erm": [0.1] * 2, "a": [0.2] * 2, "b": [0.3] * 2},
+        {"erm": [0.5] * 2, "a": [0.5] * 2, "b": [0.9] * 2},
+        {"erm": [0.9] * 2, "a": [0.1] * 2, "b": [None, 0.1]},
+        {"erm": [0.9], "a": [0.5], "b": [0.1]},
     )
     summary = bench("report --format md").stdout.partition("## Summary")[2]
     assert body(summary) == [["b", "1.00"], ["a", "2.25"], ["erm", "2.75"]]
@@ -147,7 +148,7 @@ def test_the_terminal_keeps_to_100_columns(bench):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex")
 def test_the_latex_compiles_and_names_stay_text(bench, write):
-    names = ["a_b 5% & #1", r"\input{x} $y^2$ ~", "[1] <script> |", "é λ=1 字"]
+    names = ["a_b 5% & #1", r"\input{x} $y^2$ ~", "[1] <script> |", "é ß λ=1 字 --"]
     store({"erm": [0.1, 0.2], **{name: [0.3, None if "%" in name else 0.5] for name in names}})
     tables = (
         bench("report --format latex").stdout + bench("report --format latex --side-by-side").stdout
@@ -159,3 +160,17 @@ def test_the_latex_compiles_and_names_stay_text(bench, write):
     )
     text = subprocess.run(["pdftotext", "paper.pdf", "-"], capture_output=True, text=True).stdout
     assert all(part in text for part in ("5% & #1", "input{x} $y", "[1] <script> |", "U+5B57"))
+
+
+def test_seeds_that_agree_exactly_do_not_hide_a_large_difference(bench):
+    store({"erm": [0.1] * 3, "best": [0.9] * 3, "near": [0.88, 0.881, 0.882]})
+    assert [row[0] for row in body(bench("report --format md").stdout)] == ["≈1", "2", "3"]
+
+
+def test_labels_keep_a_loss_and_a_metric_apart_and_merge_no_rows(bench):
+    store({"acc": [0.1, 0.2], "erm": [0.3, 0.5]}, {"acc": [None, None], "erm": [None, None]})
+    line = "report --format md --side-by-side --label acc=Same --label erm=Same"
+    markdown = bench(line).stdout
+    assert "| d: acc | d1: status |" in markdown
+    assert [[row[1], row[3]] for row in body(markdown)] == [["Same", "failed"]] * 2
+    assert "| d: Top-1 |" in bench(f"{line} --label metric:acc=Top-1").stdout

@@ -120,3 +120,24 @@ def test_tuning_gives_each_loss_as_many_trials_and_writes_the_best_as_a_suite(be
     assert not {name[4] for name in records(suite="tuned")} & {
         it["config"]["seed"] for it in trials
     }
+
+
+def test_trials_and_a_rows_command_have_the_recipe_of_the_final_run(bench, write):
+    suite = """
+        default = "mine"
+        [suites.mine]
+        datasets = "digits(per_class=5)"
+        backbones = "lenet"
+        protocols = "standard"
+        losses = [{ spec = "erm", recipe = { weight_decay = 0.0005, lr = 0.002 } }]
+        seeds = 1
+        recipe = { epochs = 1, weight_decay = 0.1 }
+    """
+    write("registry.toml", suite)
+    assert "from lr=0.002" in bench("tune --trials 1").stdout
+    bench("run --registry results/tuned.toml")
+    trial, final = (next(iter(records(suite=name).values())) for name in ("tuning", "tuned"))
+    assert trial["config"]["recipe"] == final["config"]["recipe"]
+
+    (row,) = json.loads(Path("results/tuned/manifest.json").read_text())["rows"]
+    assert to_do(bench(row["command"].removeprefix("bench ") + " --dry-run")) == (0, 0)

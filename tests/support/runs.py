@@ -8,7 +8,8 @@ from pathlib import Path
 import safetensors.torch
 
 from benchmark.planning.catalog import Catalog
-from benchmark.planning.plan import Request, make_plan
+from benchmark.planning.plan import make_plan
+from benchmark.planning.request import Request
 
 TOYS = Path(__file__).with_name("toys.py")
 TOY = f"--plugin {shlex.quote(str(TOYS))} --device cpu -d patterns"

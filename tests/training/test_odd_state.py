@@ -9,7 +9,8 @@ from torch import nn
 
 from benchmark import Regularizer
 from benchmark.data.cache import Prepared
-from benchmark.planning.plan import Request, make_plan
+from benchmark.planning.plan import make_plan
+from benchmark.planning.request import Request
 from benchmark.store.results import Results
 from benchmark.training.model import Workplace
 from benchmark.training.resuming import Paused

@@ -1,0 +1,37 @@
+"""The command that runs one row again."""
+
+import shlex
+from pathlib import Path
+
+from benchmark.errors import InputError
+from benchmark.planning.catalog import Catalog
+from benchmark.planning.cells import Row
+from benchmark.planning.registry import load_registry
+from benchmark.planning.specs import format_value
+
+
+def inherited_keys() -> list[str]:
+    """Such a command starts from the working folder's default suite, whose recipe it must undo."""
+    try:
+        return list(load_registry(None).suite(None).recipe)
+    except InputError:
+        return []
+
+
+def command_of(row: Row, seeds: int, inherited: list[str], catalog: Catalog) -> str:
+    words = ["bench", "run"]
+    local = (part.plugin.provider for part in row.components if part.plugin.version is None)
+    for module in dict.fromkeys(filter(None, local)):
+        words += ["--plugin", _place(catalog.sources.read[module].path)]
+    axes = ([row.dataset], [row.backbone], row.loss, [row.protocol])
+    for flag, parts in zip("dblp", axes, strict=True):
+        words += [f"-{flag}", "+".join(part.written(_place) for part in parts)]
+    for key in dict.fromkeys([*row.overrides, *inherited]):
+        words += ["--set", f"{key}={format_value(getattr(row.recipe, key))}"]
+    return shlex.join([*words, "--seeds", str(seeds), *["--validation"] * row.data.is_validation])
+
+
+def _place(path: Path) -> str:
+    """Leaderboards get shared, so nothing above the working folder is named."""
+    here = Path.cwd()
+    return path.relative_to(here).as_posix() if path.is_relative_to(here) else f"…/{path.name}"
