@@ -1,5 +1,7 @@
 """Class means, distances and correlation: fixed shapes, and finite gradients everywhere."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -12,28 +14,44 @@ def class_means(
     Returns the means, each slot's class, and a mask of the slots that are in use.
     """
     if num_classes <= len(labels):
-        classes = torch.arange(num_classes, device=labels.device)
-        members = classes[:, None] == labels
+        classes, slots = torch.arange(num_classes, device=labels.device), labels
     else:
-        classes = labels
-        members = labels[:, None] == labels
-        members = members & ~members.tril(-1).any(1, keepdim=True)
-    counts = members.sum(1, keepdim=True)
-    means = members.to(features.dtype) @ features / counts.clamp_min(1)
+        classes, slots = labels, (labels[:, None] == labels).byte().argmax(1)
+    counts = features.new_zeros(len(classes)).index_add_(0, slots, features.new_ones(len(slots)))
+    sums = features.new_zeros(len(classes), features.shape[1]).index_add_(0, slots, features)
+    means = sums.div_(counts.clamp_min(1)[:, None])
     with torch.no_grad():
         # Rounding would give equal features unequal means, and so distances of pure noise.
-        rounding = (features[:1] - means) * (features == features[:1]).all(0)
-    return means + rounding, classes, counts[:, 0] > 0
+        means.lerp_(features[0], (features.amin(0) == features.amax(0)).to(means.dtype))
+    return means, classes, counts > 0
+
+
+class _Gram(torch.autograd.Function):
+    """`points @ points.T`, whose gradient takes one product where autograd's takes two."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(points: Tensor) -> Tensor:
+        return points @ points.T
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        points: Tensor = ctx.saved_tensors[0]
+        return (gradient + gradient.T).to(points.dtype) @ points
 
 
 def pairwise_distances(points: Tensor) -> Tensor:
     """Euclidean distances between rows. Rows that coincide are at 0, with a zero gradient."""
-    centered = points - points[:1].detach()
-    gram = centered @ centered.T
+    gram = _Gram.apply(points - points[:1].detach())
     norms = gram.diagonal()
     scale = norms[:, None] + norms
-    squared = scale - 2 * gram
-    apart: Tensor = squared > 4 * torch.finfo(points.dtype).eps * scale
+    squared = scale.sub(gram, alpha=2)
+    apart: Tensor = squared > 4 * torch.finfo(points.dtype).eps * scale.detach()
     return squared.where(apart, 1).sqrt() * apart
 
 
@@ -48,14 +66,18 @@ def masked_pearson(x: Tensor, y: Tensor, mask: Tensor) -> Tensor:
     """Pearson's correlation over the entries in `mask`; 0 with a zero gradient if undefined."""
     weights = mask.flatten().to(x.dtype)
     count = weights.sum().clamp_min(1)
-    values = torch.stack([x.flatten(), y.flatten().to(x.dtype)])
-    means = (values * weights).sum(1, keepdim=True) / count
-    centered = (values - means) * weights
-    variances = centered.square().sum(1) / count
-    # A spread no larger than the rounding of the values themselves is no spread.
-    limits = torch.finfo(x.dtype)
-    noise = (16 * limits.eps * means.detach()[:, 0]).square() + limits.tiny**0.5
-    defined: Tensor = (variances > noise).all()
-    covariance = (centered[0] * centered[1]).sum() / count
-    inverse_spreads = variances.where(defined, 1).rsqrt()
-    return covariance * inverse_spreads[0] * inverse_spreads[1] * defined
+    (x, x_squares, x_varies), (y, y_squares, y_varies) = (
+        _centered(values.flatten().to(x.dtype), weights, count) for values in (x, y)
+    )
+    defined = x_varies & y_varies
+    scale = y_squares.where(defined, torch.inf).rsqrt()
+    return (x * y).sum() * x_squares.where(defined, 1).rsqrt() * scale
+
+
+def _centered(values: Tensor, weights: Tensor, count: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The values less their mean, their sum of squares, and whether that is more than rounding."""
+    mean, limits = (values * weights).sum() / count, torch.finfo(values.dtype)
+    noise = ((16 * limits.eps * mean.detach()).square() + limits.tiny**0.5) * count
+    centered = (values - mean) * weights
+    squares = (centered * centered).sum()
+    return centered, squares, squares > noise
