@@ -3,12 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from torch import nn
 
 
 class Backbone(ABC):
     """Builds networks. Its options are the constructor's typed keyword arguments."""
+
+    graph_safe: ClassVar[bool] = False
+    """As for a loss, of its encoder and head."""
 
     normalization: tuple[Sequence[float], Sequence[float]] | None = None
     """The mean and std that pretrained weights expect. With three values, grey comes as RGB."""

@@ -76,7 +76,10 @@ class Loss(nn.Module, ABC):
     """
 
     graph_safe: ClassVar[bool] = False
-    """True promises fixed shapes, no wait for the device, and no Python state that changes."""
+    """True promises fixed shapes, no wait for the device, and no Python state that changes.
+
+    Its steps may then be replayed as a CUDA graph. A subclass must promise again.
+    """
 
     fit_at: ClassVar[float | None] = None
     """Set this to keep the term inactive until `fit` has been called, at that share of the run.

@@ -42,3 +42,12 @@ def obstacle(new: Callable[[], LossTrial], describe: Callable[[BaseException], s
     if traces[1] != traces[2]:  # The first step has no gradients to add to.
         return "it computes with a Python number that differs from step to step"
     return None
+
+
+def draws_random_numbers(trial: LossTrial) -> bool:
+    """Such a loss keeps its promise, but has its own random stream, which no graph can enter."""
+    batch, stream = trial.fitted().batch(0), RandomStream("check")
+    before = stream.position()
+    with stream:
+        trial.term(trial.inputs(batch))
+    return stream.position() != before

@@ -14,6 +14,7 @@ from benchmark.checking.ground import Ground, seconds_of
 from benchmark.checking.loss_trial import LossTrial, Moment, changed
 from benchmark.checking.report import Inspector
 from benchmark.planning.components import Component
+from benchmark.training.replay import is_graph_safe
 
 DEEP = 6
 MOMENTS = (0.0, 0.3, 0.99, 0.7)
@@ -172,7 +173,8 @@ class LossChecks:
             f"{seconds / self.ground.step_seconds:.0%} of a step of {self.ground}."
         )
         obstacle = fast_path.obstacle(self._built, self.inspector.describe)
-        if obstacle and trial.term.graph_safe:
+        promised = is_graph_safe(type(trial.term))
+        if obstacle and promised:
             self.report.add(
                 "not-graph-safe",
                 f"It sets graph_safe, but {obstacle}.",
@@ -181,8 +183,10 @@ class LossChecks:
             )
         elif obstacle:
             self.report.remarks.append(f"Fast path: no, since {obstacle}.")
+        elif fast_path.draws_random_numbers(self._built()):
+            self.report.remarks.append("Fast path: no, since it draws random numbers.")
         else:
-            how = "" if trial.term.graph_safe else ", once the class sets graph_safe = True"
+            how = "" if promised else ", once the class sets graph_safe = True"
             self.report.remarks.append(f"Fast path: yes{how}.")
 
 

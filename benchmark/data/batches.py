@@ -1,9 +1,11 @@
 """Batches of prepared images, made ready on the device."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ from benchmark.store.keys import digest
 
 SHARE_OF_FREE_MEMORY = 0.25
 LARGEST_RESIDENT_BYTES = 2 << 30
+BATCHES_AHEAD = 4
 
 Statistics = tuple[Sequence[float], Sequence[float]]
 
@@ -86,21 +89,21 @@ class ImageFeed:
             for part in rows.to(self.device).split(size):
                 yield self.resident.index_select(0, part)
             return
-        first, *rest = rows.split(size)
-        with PixelFile(self.path) as file, ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(self._read, file, first)
-            for part in [*rest, None]:
-                pixels = ahead.result()
-                if part is not None:
-                    ahead = reader.submit(self._read, file, part)
+        with ThreadPoolExecutor(BATCHES_AHEAD) as readers:
+            reads = (readers.submit(self._read, part) for part in rows.split(size))
+            ahead = deque(islice(reads, BATCHES_AHEAD))
+            while ahead:
+                pixels = ahead.popleft().result()
+                ahead.extend(islice(reads, 1))
                 yield pixels.to(self.device, non_blocking=self.device.type == "cuda")
 
-    def _read(self, file: PixelFile, rows: Tensor) -> Tensor:
-        pixels = torch.from_numpy(file.read(rows.tolist()))
-        if self.device.type != "cuda":
-            return pixels
-        with torch.cuda.device(self.device):  # A new thread would start on GPU 0.
-            return pixels.pin_memory()
+    def _read(self, rows: Tensor) -> Tensor:
+        on_cuda = self.device.type == "cuda"
+        # A new thread would start on GPU 0.
+        with PixelFile(self.path) as file, torch.cuda.device(self.device if on_cuda else -1):
+            pixels = torch.empty(len(rows), *file.shape[1:], dtype=torch.uint8, pin_memory=on_cuda)
+            file.read(rows.tolist(), into=pixels.numpy())
+        return pixels
 
 
 def statistics_of(dataset: Dataset, domain: Domain) -> Statistics:

@@ -38,9 +38,9 @@ class PixelFile:
     def __exit__(self, *exception: object) -> None:
         self._file.close()
 
-    def read(self, rows: Iterable[int]) -> NDArray[np.uint8]:
+    def read(self, rows: Iterable[int], into: NDArray[np.uint8] | None = None) -> NDArray[np.uint8]:
         wanted = list(rows)
-        pixels = np.empty((len(wanted), *self.shape[1:]), np.uint8)
+        pixels = np.empty((len(wanted), *self.shape[1:]), np.uint8) if into is None else into
         with self._lock:
             for row, image in zip(wanted, pixels, strict=True):
                 self._file.seek(self._start + row * self._row_bytes)

@@ -21,6 +21,7 @@ from benchmark.running.messages import Failed
 from benchmark.training.hardware import choose_threads
 from benchmark.training.job import Training
 from benchmark.training.model import Workplace
+from benchmark.training.replay import Uncapturable
 from benchmark.training.train import Monitor, train
 
 OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "CUBLAS_STATUS_ALLOC_FAILED")
@@ -37,10 +38,9 @@ class Workshop:
 
     def open(self) -> None:
         torch.set_flush_denormal(True)
-        # The first optimizer takes a second to import, which is no part of a training's time.
-        torch.optim.SGD([torch.zeros(1)])
         if self.place.device.type == "cuda":
             torch.cuda.set_device(self.place.device)
+            torch.cuda.set_stream(torch.cuda.Stream())  # The default one can't be captured.
             torch.backends.cudnn.benchmark = True
         for file, lines in self.live_lines.items():
             linecache.cache[file] = (0, None, lines, file)
@@ -74,6 +74,8 @@ class Workshop:
         first = next((n for n, frame in enumerate(trace.stack) if frame.filename in files), -1)
         del trace.stack[:first]
         shown = "".join(trace.format())
+        if isinstance(error, Uncapturable):
+            return Failed("no CUDA graph", str(error), details, True, uncapturable=True)
         if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
             text in str(error) for text in OUT_OF_MEMORY
         ):

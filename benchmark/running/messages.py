@@ -34,6 +34,7 @@ class Failed:
     details: str
     spoils_worker: bool
     for_want_of_memory: bool = False
+    uncapturable: bool = False
 
 
 Message = Advanced | EpochDone | Finished | Stopped | Failed

@@ -1,9 +1,10 @@
 """Runs jobs: each training once, and each cell as soon as its trainings are stored."""
 
+import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from filelock import BaseFileLock
@@ -23,6 +24,8 @@ from benchmark.training.hardware import cores
 
 SECONDS_BETWEEN_LOOKS = 0.5
 MOST_RESTARTS = 3
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Schedule:
         self.running: dict[str, _Running] = {}
         self.failed: set[str] = set()
         self.alone: set[str] = set()
+        self.eager = keys if options.debug else set()
         self.restarts: dict[str, int] = defaultdict(int)
 
     def run(self, presence: Presence) -> None:
@@ -109,6 +113,8 @@ class Schedule:
             if not isinstance(job, Cell):
                 self.trackers.tell(lambda it: it.training_started(subject))  # noqa: B023
             self.running[job.key] = running = _Running(job, subject, lock, crowded=False)
+            if not isinstance(job, Cell) and job.key in self.eager:
+                job = replace(job, eager=True)
             self.crew.start(job.key, self.pickled(job), device, fresh=alone)
             running.crowded = self.crew.has_idle_on(device)
 
@@ -156,6 +162,11 @@ class Schedule:
             text = f"It ran for more than --timeout, {self.options.timeout:g} s."
             self._fail(job, Failed("timed out", text, text, spoils_worker=True))
         elif not isinstance(message, Failed):
+            self._restart(job)
+        elif message.uncapturable:
+            text = "%s goes on without CUDA graphs, since its step can't be captured: %s"
+            log.warning(text, self.progress.describe(job), message.shown)
+            self.eager.add(job.key)
             self._restart(job)
         elif message.for_want_of_memory and crowded and job.key not in self.alone:
             self.alone.add(job.key)

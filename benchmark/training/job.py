@@ -33,6 +33,8 @@ class Training:
     recipe: Recipe
     seed: int
     after: Training | None
+    eager: bool = False
+    """True forbids CUDA graphs. They do the same work, so it is no part of the key."""
 
     @property
     def components(self) -> list[Component]:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from benchmark.api.loss import Phase
 from benchmark.api.recipe import Recipe
+from benchmark.training.optimizer import Optimizer
 
 
 class Diverged(ArithmeticError):
@@ -41,20 +42,11 @@ class Descent:
 
     @torch.enable_grad()  # A protocol may fit a probe from inside `no_grad`.
     def run_epoch(self, losses: Iterable[Tensor]) -> None:
-        """Take a step after each of `losses`, which are what is left of the epoch."""
+        """Take a step after each of `losses`, backpropagated: what is left of the epoch."""
         for loss in losses:
             steps = self.phases[self.phase]
-            rate = self._schedule.learning_rate(self.step - steps.start, len(steps))
-            self._optimizer.param_groups[0]["lr"] = rate
-            loss.backward()
-            if self.recipe.grad_clip is not None:
-                nn.utils.clip_grad_norm_(
-                    self.trainable, self.recipe.grad_clip, foreach=not loss.is_mps
-                )
-            self._optimizer.step()
-            for parameter in self.trainable:
-                parameter.grad = None
-            self._losses.append(loss.detach())
+            self._optimizer.step(self._schedule.learning_rate(self.step - steps.start, len(steps)))
+            self._losses.append(loss)
             self.step += 1
             if self.step == steps.stop < self.steps:
                 self._begin_phase()
@@ -66,27 +58,21 @@ class Descent:
 
     def run(self, losses_of_epoch: Callable[[], Iterable[Tensor]]) -> None:
         while self.step < self.steps:
-            self.run_epoch(losses_of_epoch())
+            self.run_epoch(map(backpropagated, losses_of_epoch()))
 
     def state(self) -> list[Any]:
-        moments = [dict(self._optimizer.state.get(part, {})) for part in self.trainable]
         losses = torch.stack(self._losses) if self._losses else torch.empty(0)
-        return [self.step, self.curve, losses, moments]
+        return [self.step, self.curve, losses, self._optimizer.moments]
 
     def restore(self, state: list[Any]) -> None:
         self.step, self.curve, losses, moments = state
         self._losses = list(losses)
         self._begin_phase()
-        for part, saved in zip(self.trainable, moments, strict=True):
-            # A fused optimizer needs them in the parameter's own memory layout.
-            self._optimizer.state[part] = {
-                name: torch.empty_like(part).copy_(value) if value.ndim else value
-                for name, value in saved.items()
-            }
+        self._optimizer.restore(moments)
 
     def _begin_phase(self) -> None:
         self.phase = next(n for n, steps in enumerate(self.phases) if self.step in steps)
-        self._optimizer = _optimizer(self.trainable, self.recipe)
+        self._optimizer = Optimizer(self.trainable, self.recipe)
         # A step schedule keeps its interval in epochs; the others fit the phase.
         stretch = self.recipe.epochs * self.steps_per_epoch / len(self.phases[self.phase])
         self._schedule = self.recipe.model_copy(
@@ -108,16 +94,6 @@ def epoch_order(count: int, recipe: Recipe, generator: torch.Generator) -> Tenso
     return torch.randperm(count, generator=generator)[:kept]
 
 
-def _optimizer(parameters: list[nn.Parameter], recipe: Recipe) -> torch.optim.Optimizer:
-    if recipe.optimizer == "adamw":
-        return torch.optim.AdamW(
-            parameters, recipe.lr, weight_decay=recipe.weight_decay, fused=True
-        )
-    sgd = torch.optim.SGD(
-        parameters, recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay, fused=True
-    )
-    if recipe.momentum:
-        # Fused SGD fails on a parameter whose first gradient comes later than the others'.
-        for parameter in parameters:
-            sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
-    return sgd
+def backpropagated(loss: Tensor) -> Tensor:
+    loss.backward()
+    return loss.detach()

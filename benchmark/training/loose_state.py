@@ -51,6 +51,14 @@ class LooseState:
         flags = [part.requires_grad for part in self._top.parameters()]
         return [self._top.state_dict(), self._changed(), flags]
 
+    def marks(self) -> object:
+        """Equal at two times if tensors have only been updated in place, and nothing else has."""
+        if self._trouble:
+            return object()
+        tensors = [*self._top.parameters(), *self._top.buffers()]
+        places = [(list(_places(tensor)), tensor.requires_grad) for tensor in tensors]
+        return self._hashes(), self._frame_now(), places
+
     def restore(self, state: list[Any]) -> None:
         saved, changed, flags = state
         parameters = dict(self._top.named_parameters(remove_duplicate=False))

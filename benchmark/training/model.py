@@ -10,9 +10,11 @@ from benchmark.api.images import ImageSet
 from benchmark.api.protocol import Model
 from benchmark.data.batches import ImageFeed, statistics_of
 from benchmark.data.cache import Prepared
-from benchmark.data.loading import Loaded
+from benchmark.data.loading import Loaded, selection_digest
+from benchmark.store.keys import content_digest, digest
 from benchmark.store.results import Results
 from benchmark.training import portable
+from benchmark.training.feature_cache import remembered
 from benchmark.training.hardware import choose_precision
 from benchmark.training.job import Training, task_of
 from benchmark.training.loop import Diverged
@@ -38,6 +40,8 @@ class TrainingModel(Model):
     def __init__(self, training: Training, place: Workplace) -> None:
         self.training, self.place = training, place
         self.outside: Loaded | None = None
+        self.stored_weights: str | None = None
+        """Their hash, if it was loaded."""
         self.precision = choose_precision(training.recipe.precision, place.device, training.heavy)
         shape, side = training.shape, training.recipe.image_size
         with RandomStream(training.seed, training.stage_number, "weights"):
@@ -52,8 +56,9 @@ class TrainingModel(Model):
     @classmethod
     def load(cls, training: Training, place: Workplace) -> "TrainingModel":
         model = cls(training, place)
-        weights = safetensors.torch.load_file(place.results.weights_path(training.key))
-        model.network.load_state_dict(weights)
+        path = place.results.weights_path(training.key)
+        model.network.load_state_dict(safetensors.torch.load_file(path))
+        model.stored_weights = content_digest(path)
         model.network.eval().requires_grad_(False)
         return model
 
@@ -76,8 +81,18 @@ class TrainingModel(Model):
         channels = training.shape.channels if images.outside else None
         return ImageFeed(prepared, images.domain, side, self.place.device, statistics, channels)
 
-    @torch.no_grad()
     def features(self, images: ImageSet) -> Tensor:
+        if not self.stored_weights:
+            return self._encoded(images)
+        data = self.outside.fingerprint if images.outside and self.outside else None
+        # Rounding follows the threads, and an image's place in its batch.
+        manner = [str(self.place.device), torch.get_num_threads(), selection_digest(images)]
+        key = digest([self.training.key, self.stored_weights, data, manner])
+        with RandomStream(self.training.seed, "features", device=self.place.device):
+            return remembered(key, lambda: self._encoded(images))
+
+    @torch.no_grad()
+    def _encoded(self, images: ImageSet) -> Tensor:
         modes = [(module, module.training) for module in self.network.modules()]
         self.network.eval()
         size = max(FEWEST_IMAGES_AT_ONCE, self.training.recipe.batch_size)

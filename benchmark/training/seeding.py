@@ -1,5 +1,6 @@
 """Separate random streams, so that one consumer's draws never shift another's."""
 
+import pickle
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,11 @@ class RandomStream:
             self._numpy.state,
             self._python,
         ]
+
+    def position(self, with_torch: bool = True) -> bytes:
+        """Where it was left, for comparing."""
+        drawn = [state.numpy() for state in self._torch.values() if with_torch]
+        return pickle.dumps([drawn, self._numpy.state, self._python])
 
     def restore(self, state: list[Any]) -> None:
         by_type, self._numpy.state, self._python = state

@@ -6,14 +6,13 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import nullcontext
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from benchmark.api.loss import Batch
 from benchmark.store.keys import content_digest
 from benchmark.store.records import TrainingRecord
 from benchmark.training.hardware import device_name
@@ -22,8 +21,10 @@ from benchmark.training.loop import Descent, Diverged, epoch_order, steps_of_pha
 from benchmark.training.loose_state import LooseState
 from benchmark.training.loss_sum import LossSum
 from benchmark.training.model import TrainingModel, Workplace
+from benchmark.training.replay import CAPTURES, Replay, Step, is_graph_safe
 from benchmark.training.resuming import Checkpoints, Paused
 from benchmark.training.seeding import RandomStream, generator
+from benchmark.training.step import Inputs, step
 
 
 class Monitor:
@@ -52,6 +53,8 @@ def train(training: Training, place: Workplace, monitor: Monitor) -> None:
     except Diverged:
         trainer.checkpoints.remove()  # It may be past saving already.
         raise
+    finally:
+        trainer.steppers.clear()  # Left to the collector, a graph could go during another capture.
     trainer.model.save()
     place.results.save_training(
         TrainingRecord(
@@ -91,7 +94,7 @@ class _Trainer:
         self.earlier_weights = None
         if training.after:
             earlier = TrainingModel.load(training.after, place)
-            self.earlier_weights = content_digest(place.results.weights_path(training.after.key))
+            self.earlier_weights = earlier.stored_weights
             self.model.network.head = earlier.network.head
             self._fit_waiting_terms(earlier, before=1.0)
         steps_per_epoch = training.recipe.steps_per_epoch(len(training.images))
@@ -107,6 +110,10 @@ class _Trainer:
             for name in names
         ]
         self.loose = LooseState(nn.ModuleList([self.model.network, self.loss]))
+        plugins = (part.plugin.cls for part in (training.backbone, *training.loss))
+        captures = not training.eager and all(map(is_graph_safe, plugins))
+        self.capture = CAPTURES.get(self.device.type) if captures else None
+        self.steppers: dict[tuple[int, ...], Step] = {}
         conditions = [self.device.type, self.model.precision, self.earlier_weights]
         self.checkpoints = Checkpoints(training.key, place, conditions)
 
@@ -145,7 +152,7 @@ class _Trainer:
         order = epoch_order(len(images), self.training.recipe, self.shuffler)[done * size :]
         numbers = range(descent.step, descent.step + descent.steps_per_epoch - done)
         feeds = [self.feed.batches(images.rows[order], size, each) for each in self.augmenters]
-        for step, labels, indices, progress in zip(
+        for number, labels, indices, progress in zip(
             numbers,
             images.labels[order].to(self.device).split(size),
             order.to(self.device).split(size),
@@ -154,14 +161,13 @@ class _Trainer:
         ):
             self._mind_checkpoints()
             views = [next(feed) for feed in feeds]
-            self._fit_waiting_terms(self.model, before=(step + 1) / descent.steps)
-            batch = self._batch(views, labels, indices, progress, descent.phase)
-            with self.loss_stream:
-                value = self.loss(batch)
+            self._fit_waiting_terms(self.model, before=(number + 1) / descent.steps)
+            inputs = Inputs.of(views, labels, indices, progress)
+            value, logged = self._stepper()(inputs, descent.phase, self.loss_stream)
             yield value
-            for name, scalar in self.loss.take_logged().items():
+            for name, scalar in logged.items():
                 self.logged_in_epoch[name].append(scalar.to(self.device, non_blocking=True))
-            self.monitor.advanced((step + 1) / descent.steps)
+            self.monitor.advanced((number + 1) / descent.steps)
 
     def _mind_checkpoints(self) -> None:
         stops = self.monitor.wants_stop
@@ -187,23 +193,21 @@ class _Trainer:
                 "Make it in the constructor; set its values later with `.data.copy_()`"
             )
 
-    def _batch(
-        self, views: list[Tensor], labels: Tensor, indices: Tensor, progress: Tensor, phase: int
-    ) -> Batch:
-        network, count = self.model.network, len(views)
-        images, labels, indices = map(_joined, (views, [labels] * count, [indices] * count))
-        if self.loss.transforms:
-            with self.loss_stream:
-                images = self.loss.transform_images(images, labels, count, phase)
-        # Each view has its own pass, so that the first gets the statistics and the dropout that
-        # it would get alone.
-        features, logits = [], []
-        for number, view in enumerate(images.chunk(count)):
-            with self.loss_stream if number else nullcontext():
-                features.append(network(view))
-                logits.append(network.head(features[-1]))
-        outputs = _joined(features), _joined(logits)
-        return Batch(*outputs, labels, images, indices, progress, network.head, count, phase)
+    def _stepper(self) -> Step:
+        """A new phase, or a term that joins, needs a new graph."""
+        stretch = self.descent.phase, *self.loss.active
+        if stretch not in self.steppers:
+            stepper: Step = partial(step, self.model.network, self.loss)
+            if self.capture:
+                parameters = self.descent.trainable
+                stepper = Replay(stepper, self.capture, parameters, self._python_state)
+            self.steppers = {stretch: stepper}
+        return self.steppers[stretch]
+
+    def _python_state(self) -> object:
+        with self.network_stream.left():
+            drawn_in_python = self.network_stream.position(with_torch=False)
+        return self.loose.marks(), self.loss_stream.position(), drawn_in_python
 
     def _trainable(self) -> list[nn.Parameter]:
         parameters = [*self.model.network.parameters(), *self.loss.parameters()]
@@ -216,7 +220,3 @@ class _Trainer:
             with self.loss_stream:
                 features = model.features(images).to(self.device)
                 self.loss.fit(features, images.labels.to(self.device), before)
-
-
-def _joined(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)

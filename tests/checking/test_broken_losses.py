@@ -198,7 +198,10 @@ SOUND = {
     "a mask": (loss(masked), "no, since it waits"),
     "a buffer": (loss(keeps("mean")), "no, since it replaces"),
     "a ramp": (loss(lambda s, b, z: z.sum() * (b.progress > 0.5), graph_safe=True), "yes."),
-    "noise": (loss(lambda s, b, z: (z * torch.rand_like(z)).sum(), graph_safe=True), "yes."),
+    "noise": (
+        loss(lambda s, b, z: (z * torch.rand_like(z)).sum(), graph_safe=True),
+        "no, since it draws",
+    ),
     "a skip": (loss(by_tree, skips_flat_trees), "no"),
     "moved by hand": (
         loss(lambda s, b, z: (z.T * s.weights.to(z.device)[b.labels]).sum(), plain_tensor),

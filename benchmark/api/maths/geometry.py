@@ -47,7 +47,7 @@ class _Gram(torch.autograd.Function):
 
 def pairwise_distances(points: Tensor) -> Tensor:
     """Euclidean distances between rows. Rows that coincide are at 0, with a zero gradient."""
-    gram = _Gram.apply(points - points[:1].detach())
+    gram: Tensor = _Gram.apply(points - points[:1].detach())
     norms = gram.diagonal()
     scale = norms[:, None] + norms
     squared = scale.sub(gram, alpha=2)

@@ -14,6 +14,8 @@ class ConvNet(Backbone):
     Above 48 px the first convolution takes strides, so that the cost stays about the same.
     """
 
+    graph_safe = True
+
     def __init__(self, width: Annotated[int, Field(ge=1, le=512)] = 32) -> None:
         self.width = width
 

@@ -16,6 +16,8 @@ class GroupedCnn(Backbone):
     less are not pooled.
     """
 
+    graph_safe = True
+
     def __init__(self, latent: Annotated[int, Field(ge=2, le=1024)] = 16) -> None:
         self.latent = latent
 

@@ -34,6 +34,8 @@ class LeNet(Backbone):
     dense layers stay small.
     """
 
+    graph_safe = True
+
     def encoder(self, channels: int, side: int) -> nn.Module:
         padding = 2 if side < 28 else 0
         trim = 4 - 2 * padding

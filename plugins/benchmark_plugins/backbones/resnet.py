@@ -11,6 +11,7 @@ class ResNet18(Backbone):
     Up to 64 px its stem is one 3x3 convolution with no max-pool.
     """
 
+    graph_safe = True
     architecture = "resnet18"
 
     def encoder(self, channels: int, side: int) -> nn.Module:
@@ -31,12 +32,14 @@ class ResNet18(Backbone):
 class ResNet34(ResNet18):
     """torchvision's ResNet-34, from scratch, 512 features, with the stems of `resnet18`."""
 
+    graph_safe = True
     architecture = "resnet34"
 
 
 class ResNet50(ResNet18):
     """torchvision's ResNet-50, from scratch, 2,048 features, with the stems of `resnet18`."""
 
+    graph_safe = True
     architecture = "resnet50"
 
 
