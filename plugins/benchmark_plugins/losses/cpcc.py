@@ -16,7 +16,7 @@ from benchmark import (
 )
 
 BALL_MARGIN = 1e-5
-DIFFERENCES_AT_ONCE = 1 << 24
+DIFFERENCES_AT_ONCE = 1 << 26
 
 
 class Cpcc(Regularizer):
@@ -50,14 +50,26 @@ class Cpcc(Regularizer):
 
     def _distances(self, means: Tensor) -> Tensor:
         if self.metric == "l1":
-            # On CUDA, cdist's backward pass holds every difference at once.
-            parts = means.split(max(1, DIFFERENCES_AT_ONCE // means.numel()))
-            return torch.cat([torch.cdist(part, means, p=1) for part in parts])
+            return _manhattan_distances(means)
         if self.metric == "l2":
             return pairwise_distances(means)
         # Every mean lies at radius r, where arcosh(1 + 2d² / (1 - r²)²) = 2 arsinh(d / (1 - r²)).
         chords = (1 - BALL_MARGIN) * pairwise_distances(unit_rows(means))
         return 2 * torch.asinh(chords / (BALL_MARGIN * (2 - BALL_MARGIN)))
+
+
+def _manhattan_distances(points: Tensor) -> Tensor:
+    """Above the diagonal only."""
+    count = len(points)
+    # On CUDA, pdist's backward pass holds every difference at once.
+    parts = points.split(max(1, DIFFERENCES_AT_ONCE // count**2), dim=1)
+    first, *rest = (torch.pdist(part, 1) for part in parts)
+    rows, columns = torch.triu_indices(count, count, 1, device=points.device)
+    return (
+        points.new_zeros(count**2)
+        .scatter(0, rows * count + columns, sum(rest, first))
+        .view(count, -1)
+    )
 
 
 @hookimpl
