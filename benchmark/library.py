@@ -20,6 +20,7 @@ from benchmark.planning.request import Request
 from benchmark.reporting.scores import COLUMNS, score_rows
 from benchmark.reporting.sheets import View
 from benchmark.running import run as running
+from benchmark.running.launcher import Launcher
 from benchmark.store.results import Results
 from benchmark.training import portable
 from benchmark.training.loss_sum import LossSum
@@ -62,8 +63,6 @@ def run(
     case; give it in `plugins` to use that name in a spec.
     If any cell fails, the rest are finished and stored, and then `RuntimeError` is raised.
     """
-    import pandas
-
     given = dict(zip(AXES, (datasets, backbones, losses, protocols), strict=True))
     request = Request(
         suite=suite,
@@ -80,8 +79,13 @@ def run(
     )
     if not logging.getLogger().handlers:
         log_to_stderr()
-    manner = running.Manner(device, jobs, outdated, timeout, checkpoint_every, slurm=slurm)
-    leaderboard = running.run(request, Path(results), "benchmark.run", manner)
+    with Launcher(head_start=not slurm) as launcher:
+        import pandas
+
+        manner = running.Manner(
+            device, jobs, outdated, timeout, checkpoint_every, slurm=slurm, launcher=launcher
+        )
+        leaderboard = running.run(request, Path(results), "benchmark.run", manner)
     if leaderboard.failures:
         raise RuntimeError(f"cells failed: {leaderboard.failures}. Logs: {results}/cache/logs")
     return pandas.DataFrame(score_rows(leaderboard, View()), columns=COLUMNS)

@@ -19,6 +19,7 @@ from benchmark.cli.shared import (
     table_width,
 )
 from benchmark.errors import InputError
+from benchmark.running.launcher import Launcher
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -83,6 +84,9 @@ def run_command(
     A SPEC is a name with optional arguments, such as 'name(weight=[0.1, 1])'. Losses add with +.
     Finished cells and trainings are reused.
     """
+    launcher = Launcher(head_start=not (dry_run or pdb or slurm))
+    click.get_current_context().with_resource(launcher)
+
     from benchmark.planning.request import Request
     from benchmark.reporting.sheets import View, sheets_of
     from benchmark.reporting.text import to_text
@@ -116,7 +120,7 @@ def run_command(
         request,
         results,
         command,
-        Manner(device, jobs, outdated, timeout, checkpoint_every, pdb, slurm),
+        Manner(device, jobs, outdated, timeout, checkpoint_every, pdb, slurm, launcher),
     )
     click.echo(to_text(sheets_of(leaderboard, View()), table_width(), all_metrics), nl=False)
     if leaderboard.failures:

@@ -154,13 +154,20 @@ def _pixels(parts: Sequence[tuple[Any, ImageSet]], files: Files) -> Pixels:
     if all(isinstance(images[0], File) for images, _ in parts):
         chosen = [images[row] for images, part in parts for row in part.rows.tolist()]
         return ImageFiles(chosen, files.digests(chosen))
-    train, test = (_channels_last(images)[part.rows.numpy()] for images, part in parts)
+    train, test = (_with_channels(images) for images, _ in parts)
     if train.shape[1:] != test.shape[1:]:
         raise InputError("the training and test images differ in size or channels")
-    return np.ascontiguousarray(np.concatenate([train, test]))
+    train_rows, test_rows = (part.rows.numpy() for _, part in parts)
+    pixels = np.empty(
+        (len(train_rows) + len(test_rows), *train.shape[2:], train.shape[1]), np.uint8
+    )
+    for channel in range(train.shape[1]):  # Several times faster than a transposed copy.
+        planes = train[train_rows, channel], test[test_rows, channel]
+        np.concatenate(planes, out=pixels[..., channel])
+    return pixels
 
 
-def _channels_last(images: Any) -> NDArray[np.uint8]:
+def _with_channels(images: Any) -> NDArray[np.uint8]:
     given = np.asarray(images)
     pixels = given[:, None] if given.ndim == 3 else given
     if pixels.dtype != np.uint8 or pixels.ndim != 4 or pixels.shape[1] not in (1, 3):
@@ -168,7 +175,7 @@ def _channels_last(images: Any) -> NDArray[np.uint8]:
             "images must be uint8, [n, height, width] or [n, 1 or 3, height, width], or lists of "
             f"File, not {given.dtype} {list(given.shape)}"
         )
-    return pixels.transpose(0, 2, 3, 1)
+    return pixels
 
 
 def _settings(dataset: Dataset) -> list[Any]:

@@ -8,6 +8,7 @@ import torch
 
 from benchmark.running.debugging import LocalWorker
 from benchmark.running.jobs import Workshop
+from benchmark.running.launcher import Launcher
 from benchmark.running.messages import Advanced, EpochDone, Message
 from benchmark.running.pool import Worker
 
@@ -17,8 +18,9 @@ AnyWorker = Worker | LocalWorker
 
 
 class Crew:
-    def __init__(self, workshop: Workshop, in_process: bool) -> None:
-        self._workshop, self._kind = workshop, LocalWorker if in_process else Worker
+    def __init__(self, workshop: Workshop, launcher: Launcher | None) -> None:
+        """With no launcher, jobs run in this process."""
+        self._workshop, self._launcher = workshop, launcher
         self._inbox: queue.SimpleQueue[tuple[AnyWorker, Message]] = queue.SimpleQueue()
         self._idle: dict[AnyWorker, torch.device] = {}
         self._busy: dict[AnyWorker, tuple[str, torch.device]] = {}
@@ -31,10 +33,15 @@ class Crew:
             if fresh:
                 worker.stop()
         if fresh or not there:
-            place = replace(self._workshop.place, device=device)
-            worker = self._kind(replace(self._workshop, place=place), self._inbox)
+            worker = self._hired(device)
         self._busy[worker] = key, device
         worker.send(pickled_job)
+
+    def _hired(self, device: torch.device) -> AnyWorker:
+        workshop = replace(self._workshop, place=replace(self._workshop.place, device=device))
+        if self._launcher:
+            return Worker(self._launcher.take(), workshop, self._inbox)
+        return LocalWorker(workshop, self._inbox)
 
     def has_idle_on(self, device: torch.device) -> bool:
         return device in self._idle.values()

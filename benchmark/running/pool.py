@@ -5,7 +5,6 @@ import pickle
 import queue
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from typing import Any
@@ -14,27 +13,15 @@ from benchmark.running.jobs import Workshop
 from benchmark.running.messages import Failed, Message, Stopped
 from benchmark.running.signals import STOP_SIGNALS, STOPPED_STATUS
 
-WORKER_ENVIRONMENT = {
-    # glibc would hand each large tensor back to the kernel, and fault it in again next step.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(4 << 30),
-    "OPENBLAS_NUM_THREADS": "1",
-    "PYTHONHASHSEED": "0",
-    "PYTORCH_ENABLE_MPS_FALLBACK": "1",
-}
-
 
 class Worker:
-    """A fresh interpreter, not a fork, so the caller needs no `__main__` guard."""
-
-    def __init__(self, workshop: Workshop, inbox: "queue.SimpleQueue[tuple[Any, Message]]") -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-X", "faulthandler", "-m", "benchmark.running.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=WORKER_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers.
-        )
+    def __init__(
+        self,
+        process: "subprocess.Popen[bytes]",
+        workshop: Workshop,
+        inbox: "queue.SimpleQueue[tuple[Any, Message]]",
+    ) -> None:
+        self._process = process
         self._ended, self._killed = threading.Event(), False
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._speak, daemon=True).start()

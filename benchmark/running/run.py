@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +17,7 @@ from benchmark.reporting.files import write_reports
 from benchmark.reporting.leaderboard import Leaderboard, read_leaderboard
 from benchmark.running import debugging
 from benchmark.running.jobs import Workshop
+from benchmark.running.launcher import Launcher
 from benchmark.running.prepare import draw_samples, prepare_for
 from benchmark.running.preview import summary
 from benchmark.running.progress import Job, needs_of, work_of
@@ -49,6 +50,7 @@ class Manner:
     checkpoint_seconds: float = CHECKPOINT_SECONDS
     debug: bool = False
     slurm: bool = False
+    launcher: Launcher = field(default_factory=Launcher)
 
 
 def run(request: Request, results_folder: Path, command: str, manner: Manner) -> Leaderboard:
@@ -87,7 +89,9 @@ def run(request: Request, results_folder: Path, command: str, manner: Manner) ->
                 )
             submission.wait(results, list(agenda.cells))
         elif jobs:
-            Schedule(jobs, workshop, catalog.pickled, devices, options).run(presence)
+            Schedule(jobs, workshop, catalog.pickled, devices, options, manner.launcher).run(
+                presence
+            )
 
     leaderboard = read_leaderboard(results, manifest)
     try:

@@ -15,6 +15,7 @@ from benchmark.planning.components import Component
 from benchmark.running.crew import SECONDS_TO_SAVE, Crew
 from benchmark.running.failures import Failures
 from benchmark.running.jobs import Workshop
+from benchmark.running.launcher import Launcher
 from benchmark.running.messages import Advanced, EpochDone, Failed, Finished, Message
 from benchmark.running.placement import Placement
 from benchmark.running.progress import Job, RunProgress, needs_of
@@ -57,10 +58,12 @@ class Schedule:
         pickled: Callable[[object], bytes],
         devices: Sequence[torch.device],
         options: Options,
+        launcher: Launcher,
     ) -> None:
         self.results, self.pickled, self.options = workshop.place.results, pickled, options
         self.placement = Placement(devices, cores(), 1 if options.debug else options.jobs)
-        self.crew, self.failures = Crew(workshop, options.debug), Failures(self.results)
+        self.crew = Crew(workshop, None if options.debug else launcher)
+        self.failures = Failures(self.results)
         self.progress = RunProgress(jobs, bars=not options.debug)
         self.trackers = Trackers(options.trackers)
 

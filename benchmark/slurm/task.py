@@ -27,6 +27,7 @@ class Task:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         from benchmark.pickling import pickled
         from benchmark.planning.snapshot import Snapshot
+        from benchmark.running.launcher import Launcher
         from benchmark.running.schedule import Schedule
         from benchmark.running.signals import raising_on_signals
         from benchmark.store.activity import Activity
@@ -43,7 +44,9 @@ class Task:
             Snapshot(workshop.sources).alone(),
         ):
             jobs, options = pickle.loads(content)
-            schedule = Schedule(jobs, workshop, pickled, choose_devices(device), options)
+            schedule = Schedule(
+                jobs, workshop, pickled, choose_devices(device), options, Launcher()
+            )
             self._save_state = schedule.crew.dismiss
             schedule.run(presence)
 

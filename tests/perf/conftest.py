@@ -76,6 +76,9 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section(f"plain / ours on {machine}, torch {torch.__version__}")
         headers = ["case", "way", "seconds", "an epoch", "peak GB", ""]
         terminalreporter.write_line(tabulate(rows, headers, disable_numparse=True))
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"float32 / bfloat16, {name}: {value}")
 
 
 def _beside(plain, ours):

@@ -1,5 +1,6 @@
 """How much of a run of about a minute lies outside forward, backward and update."""
 
+import numpy as np
 import pytest
 
 from benchmark.training.hardware import cores
@@ -21,5 +22,5 @@ def test_overhead(timed, time_command, images, tmp_path, name, way):
     grid = GRIDS[name]
     command = grid.command(way, images(grid.dataset, grid.images))
     time_command([*command, f"--plugin={SUPPORT / 'clocked.py'}", "--device=cpu"])
-    in_steps = sum(map(float, (tmp_path / "steps").read_text().split())) / grid.seeds
+    in_steps = sum(np.fromfile(path)[0] for path in tmp_path.glob("*.seconds")) / grid.seeds
     timed.extra_info["remark"] = f"{1 - in_steps / timed.stats.stats.median:.1%} outside steps"

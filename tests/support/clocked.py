@@ -1,7 +1,9 @@
 """A plugin file whose loss is `erm`, in a worker that times its forward, backward and update."""
 
+import os
 import time
-from pathlib import Path
+
+import numpy as np
 
 from benchmark import hookimpl
 from benchmark.training import train
@@ -15,14 +17,14 @@ def clock(owner, name):
     def clocked(*arguments):
         started = time.perf_counter()
         result = function(*arguments)
-        print(time.perf_counter() - started, file=log, flush=True)
+        total[0] += time.perf_counter() - started
         return result
 
     setattr(owner, name, clocked)
 
 
 if train.step.__name__ == "step":  # Each job imports this file afresh.
-    log = Path("steps").open("a")  # noqa: SIM115
+    total = memoryview(np.memmap(f"{os.getpid()}.seconds", float, "w+", shape=1))
     clock(train, "step")
     clock(Optimizer, "step")
 
