@@ -5,6 +5,11 @@ import subprocess
 import sys
 from typing import Self
 
+# With the garbage collector held back, torch takes a quarter less time to import.
+WORKER = (
+    "import gc; gc.disable(); from benchmark.running.worker import main; "
+    "gc.freeze(); gc.enable(); main()"
+)
 WORKER_ENVIRONMENT = {
     # glibc would hand each large tensor back to the kernel, and fault it in again next step.
     "MALLOC_MMAP_MAX_": "0",
@@ -40,7 +45,7 @@ class Launcher:
 
     def _started(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [sys.executable, "-P", "-X", "faulthandler", "-m", "benchmark.running.worker"],
+            [sys.executable, "-P", "-X", "faulthandler", "-c", WORKER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=self._environment,

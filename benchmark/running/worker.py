@@ -94,7 +94,3 @@ def main() -> None:
 
 def _settings() -> list[object]:
     return [value for _, value in switches()]
-
-
-if __name__ == "__main__":
-    main()

@@ -26,33 +26,36 @@ def class_means(
     return means, classes, counts > 0
 
 
-class _Gram(torch.autograd.Function):
-    """`points @ points.T`, whose gradient takes one product where autograd's takes two."""
+def pairwise_distances(points: Tensor) -> Tensor:
+    """Euclidean distances between rows. Rows that coincide are at 0, with a zero gradient."""
+    distances: Tensor = _Distances.apply(points - points[:1].detach())
+    return distances
+
+
+class _Distances(torch.autograd.Function):
+    """Its gradient takes one matrix product, where autograd's takes two."""
 
     generate_vmap_rule = True
 
     @staticmethod
     def forward(points: Tensor) -> Tensor:
-        return points @ points.T
+        gram = points @ points.T
+        norms = gram.diagonal()
+        scale = norms[:, None] + norms
+        squared = scale.sub(gram, alpha=2)
+        return squared.masked_fill_(squared <= 4 * torch.finfo(points.dtype).eps * scale, 0).sqrt_()
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor], output: Tensor) -> None:
-        ctx.save_for_backward(*inputs)
+        ctx.save_for_backward(*inputs, output)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        points: Tensor = ctx.saved_tensors[0]
-        return (gradient + gradient.T).to(points.dtype) @ points
-
-
-def pairwise_distances(points: Tensor) -> Tensor:
-    """Euclidean distances between rows. Rows that coincide are at 0, with a zero gradient."""
-    gram: Tensor = _Gram.apply(points - points[:1].detach())
-    norms = gram.diagonal()
-    scale = norms[:, None] + norms
-    squared = scale.sub(gram, alpha=2)
-    apart: Tensor = squared > 4 * torch.finfo(points.dtype).eps * scale.detach()
-    return squared.where(apart, 1).sqrt() * apart
+        points, distances = ctx.saved_tensors
+        pulls = gradient / distances.masked_fill(distances == 0, torch.inf)
+        pulls = (pulls + pulls.T).to(points.dtype)
+        result: Tensor = (pulls.sum(1).diag_embed() - pulls) @ points
+        return result
 
 
 def unit_rows(points: Tensor) -> Tensor:
@@ -66,18 +69,16 @@ def masked_pearson(x: Tensor, y: Tensor, mask: Tensor) -> Tensor:
     """Pearson's correlation over the entries in `mask`; 0 with a zero gradient if undefined."""
     weights = mask.flatten().to(x.dtype)
     count = weights.sum().clamp_min(1)
-    (x, x_squares, x_varies), (y, y_squares, y_varies) = (
+    (x, x_spread, x_varies), (y, y_spread, y_varies) = (
         _centered(values.flatten().to(x.dtype), weights, count) for values in (x, y)
     )
-    defined = x_varies & y_varies
-    scale = y_squares.where(defined, torch.inf).rsqrt()
-    return (x * y).sum() * x_squares.where(defined, 1).rsqrt() * scale
+    return (x * y).sum() / (x_spread * y_spread).masked_fill(~(x_varies & y_varies), torch.inf)
 
 
 def _centered(values: Tensor, weights: Tensor, count: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The values less their mean, their sum of squares, and whether that is more than rounding."""
+    """The values less their mean, their length, and whether that is more than rounding."""
     mean, limits = (values * weights).sum() / count, torch.finfo(values.dtype)
-    noise = ((16 * limits.eps * mean.detach()).square() + limits.tiny**0.5) * count
+    noise = 16 * limits.eps * mean.detach().abs() + limits.tiny**0.25
     centered = (values - mean) * weights
-    squares = (centered * centered).sum()
-    return centered, squares, squares > noise
+    spread = torch.linalg.vector_norm(centered)
+    return centered, spread, spread > noise * count.sqrt()

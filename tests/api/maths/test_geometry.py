@@ -28,3 +28,22 @@ def test_pearson_agrees_with_scipy_at_any_scale(seed, scale):
     x, y, draw = torch.randn(3, 40, generator=torch.Generator().manual_seed(seed))
     expected = pearsonr(x[draw > -1], y[draw > -1]).statistic
     assert float(masked_pearson(scale * x, y, draw > -1)) == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.integers(0, 1000))
+def test_first_and_second_derivatives_are_the_numerical_ones(seed):
+    source = torch.Generator().manual_seed(seed)
+    features = torch.randn(6, 2, generator=source, dtype=torch.double, requires_grad=True)
+    labels, other = torch.tensor([0, 1, 2, 3, 3, 1]), torch.randn(4, 4, generator=source)
+
+    def correlation(features):
+        distances = pairwise_distances(class_means(features, labels, 4)[0])
+        return masked_pearson(distances, other, other > -1)
+
+    assert torch.autograd.gradcheck(correlation, features, fast_mode=True)
+    assert torch.autograd.gradgradcheck(correlation, features, fast_mode=True)
+
+
+def test_a_million_equal_values_have_no_correlation():
+    values, mask = torch.full((1000, 1000), 0.3), torch.ones(1000, 1000).triu(1) > 0
+    assert masked_pearson(values, 7 * values, mask) == 0
