@@ -15,8 +15,8 @@ perf: .venv/installed
 
 gpu-check: .venv/installed
 	$(BIN)/python -c 'import torch; torch.cuda.is_available() or exit("There is no CUDA GPU.")'
-	$(BIN)/pytest -m gpu --numprocesses 4 -p no:benchmark
-	$(BIN)/pytest tests/perf/test_targets.py $(TIMINGS)
+	$(BIN)/python -m pytest -m gpu --numprocesses 4 -p no:benchmark
+	$(BIN)/python -m pytest tests/perf/test_targets.py $(TIMINGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

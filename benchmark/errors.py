@@ -2,7 +2,9 @@
 
 import difflib
 import traceback
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -33,6 +35,14 @@ def all_of(problems: Sequence[str]) -> InputError:
     if len(problems) == 1:
         return InputError(problems[0])
     return InputError("\n  ".join([f"{len(problems):,} problems:", *problems]))
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"can't write to {place}: {error.strerror}") from None
 
 
 def describe(error: BaseException, files: Collection[str]) -> str:

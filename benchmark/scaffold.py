@@ -7,7 +7,7 @@ from importlib import resources
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from benchmark.errors import InputError
+from benchmark.errors import InputError, writing_to
 from benchmark.planning.specs import plain_name
 
 
@@ -61,9 +61,7 @@ def _template(name: str) -> str:
 def _write(top: Path, files: Mapping[Path, str]) -> None:
     if top.exists() or top.is_symlink():
         raise InputError(f"{top} exists already, so nothing was written")
-    try:
+    with writing_to(top):
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"can't write {top}: {error.strerror}") from None

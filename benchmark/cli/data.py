@@ -12,7 +12,7 @@ from benchmark.cli.shared import (
     results_option,
     set_option,
 )
-from benchmark.errors import InputError
+from benchmark.errors import InputError, writing_to
 
 
 @click.group("data")
@@ -73,11 +73,8 @@ def preview(
     if others:
         raise InputError(f"{dataset} stands for several datasets; preview them one at a time")
     sheet, out = contact_sheet(named.data, named.pixels, named.side), out or results / "preview.png"
-    try:
-        with replacing(out) as temporary:
-            sheet.save(temporary, "PNG")
-    except OSError as error:
-        raise InputError(f"can't write {out}: {error.strerror}") from None
+    with writing_to(out), replacing(out) as temporary:
+        sheet.save(temporary, "PNG")
     click.echo(f"{tree_text(named.data.splits)}\n\n{named.summary()}")
     click.echo(f"Written to {out}", err=True)
 

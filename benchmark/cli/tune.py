@@ -15,7 +15,7 @@ from benchmark.cli.shared import (
     results_option,
     set_option,
 )
-from benchmark.errors import InputError
+from benchmark.errors import InputError, writing_to
 
 
 @click.command("tune")
@@ -59,9 +59,7 @@ def tune_command(
     request = Request(suite, axes, seeds, recipe_of(settings), None, registry, plugins, data_dir)
     text, out = tune(request, trials, results, Manner(device, jobs)), out or results / "tuned.toml"
     click.echo(text, nl=False)
-    try:
+    with writing_to(out):
         write_text(out, text)
-    except OSError as error:
-        raise InputError(f"can't write {out}: {error.strerror}") from None
     steps = (f"bench run {name} --registry {out}" for name in tomllib.loads(text)["suites"])
     click.echo("\n  ".join([f"\nWritten to {out}. For the final run:", *steps]), err=True)

@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -91,20 +92,21 @@ class ImageFeed:
             for part in rows.to(self.device).split(size):
                 yield self.resident.index_select(0, part)
             return
-        with ThreadPoolExecutor(BATCHES_AHEAD) as readers:
-            reads = (readers.submit(self._read, part) for part in rows.split(size))
+        with ExitStack() as stack:
+            files = cycle([stack.enter_context(PixelFile(self.path)) for _ in range(BATCHES_AHEAD)])
+            readers = stack.enter_context(ThreadPoolExecutor(BATCHES_AHEAD))
+            reads = (readers.submit(self._read, next(files), part) for part in rows.split(size))
             ahead = deque(islice(reads, BATCHES_AHEAD))
             while ahead:
                 pixels = ahead.popleft().result()
                 ahead.extend(islice(reads, 1))
                 yield pixels.to(self.device, non_blocking=self.device.type == "cuda")
 
-    def _read(self, rows: Tensor) -> Tensor:
+    def _read(self, file: PixelFile, rows: Tensor) -> Tensor:
         on_cuda = self.device.type == "cuda"
-        # A new thread would start on GPU 0.
-        with PixelFile(self.path) as file, torch.cuda.device(self.device if on_cuda else -1):
+        with torch.cuda.device(self.device if on_cuda else -1):  # A new thread starts on GPU 0.
             pixels = torch.empty(len(rows), *file.shape[1:], dtype=torch.uint8, pin_memory=on_cuda)
-            file.read(rows.tolist(), into=pixels.numpy())
+        file.read(rows.tolist(), into=pixels.numpy())
         return pixels
 
 

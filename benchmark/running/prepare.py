@@ -10,7 +10,7 @@ from benchmark.api.dataset import Domain
 from benchmark.data.cache import Prepared
 from benchmark.data.contact_sheet import contact_sheet
 from benchmark.data.loading import Loaded, Pixels
-from benchmark.errors import InputError
+from benchmark.errors import InputError, writing_to
 from benchmark.planning.catalog import Catalog
 from benchmark.planning.cells import Cell
 from benchmark.planning.components import resolve
@@ -86,10 +86,7 @@ def prepare(named: Named, domains: Sequence[Domain], cache: Path) -> str:
     if not domains:
         plain = named.data.splits.dataset.domain == "plain"
         domains = ["plain"] if plain else ["museum", "market"]
-    try:
-        with Activity(Results(cache.parent)).presence():
-            prepared = Prepared(cache, named.data, named.pixels)
-            size = sum(prepared.path(domain, named.side).stat().st_size for domain in domains)
-    except OSError as error:
-        raise InputError(f"can't write to {cache}: {error.strerror}") from None
+    with writing_to(cache), Activity(Results(cache.parent)).presence():
+        prepared = Prepared(cache, named.data, named.pixels)
+        size = sum(prepared.path(domain, named.side).stat().st_size for domain in domains)
     return f"Ready at {named.side} px: {', '.join(domains)} ({size / 1e6:,.0f} MB in {cache})."

@@ -1,15 +1,15 @@
 """A whole run: plan, do what is not stored, and report."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import torch
 
-from benchmark.errors import InputError
+from benchmark.errors import InputError, writing_to
 from benchmark.planning.agenda import Agenda, make_agenda
 from benchmark.planning.plan import Plan, make_plan
 from benchmark.planning.request import Request
@@ -69,7 +69,7 @@ def run(request: Request, results_folder: Path, command: str, manner: Manner) ->
                 rows=agenda.rows,
                 baseline=plan.baseline,
             )
-            with _writing(results):
+            with writing_to(results.root):
                 presence = stack.enter_context(Activity(results).presence())
                 prepare_for(agenda.cells.values(), plan.pixels, results.cache)
                 draw_samples(agenda.cells.values(), plan.pixels, results)
@@ -83,7 +83,7 @@ def run(request: Request, results_folder: Path, command: str, manner: Manner) ->
         workshop = Workshop(catalog.sources.read, catalog.live_lines, catalog.live_settings, place)
         options = Options(plan.name, manner.jobs, manner.timeout, plan.trackers, manner.debug)
         if jobs and manner.slurm:
-            with _writing(results):
+            with writing_to(results.root):
                 submission.submit(
                     jobs, workshop, catalog.pickled, manner.device, options, plan.slurm
                 )
@@ -135,11 +135,3 @@ def _last_run(request: Request, agenda: Agenda) -> LastRun:
         needs={key: sorted(needs_of(cell)) for key, cell in agenda.cells.items()},
         work={key: work_of(job) for key, job in (agenda.trainings | agenda.cells).items()},
     )
-
-
-@contextmanager
-def _writing(results: Results) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"can't write to {results.root}: {error.strerror}") from None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
 
 from benchmark.api.loss import Loss
 from benchmark.planning.live_code import LiveCode
@@ -55,8 +56,13 @@ class LooseState:
         """Equal at two times if tensors have only been updated in place, and nothing else has."""
         if self._trouble:
             return object()
-        tensors = [*self._top.parameters(), *self._top.buffers()]
-        places = [(list(_places(tensor)), tensor.requires_grad) for tensor in tensors]
+        loose = tree_leaves(list(attributes_of(self._top).values()))
+        # Storages compare by identity. While they are held, no new one can take their place.
+        places = [
+            (it.untyped_storage(), it.requires_grad)
+            for it in (*self._top.parameters(), *self._top.buffers(), *loose)
+            if isinstance(it, Tensor) and not it.is_sparse
+        ]
         return self._hashes(), self._frame_now(), places
 
     def restore(self, state: list[Any]) -> None:

@@ -86,9 +86,9 @@ class TrainingModel(Model):
             return self._encoded(images)
         data = self.outside.fingerprint if images.outside and self.outside else None
         # Rounding follows the threads, and an image's place in its batch.
-        manner = [str(self.place.device), torch.get_num_threads(), selection_digest(images)]
-        key = digest([self.training.key, self.stored_weights, data, manner])
-        with RandomStream(self.training.seed, "features", device=self.place.device):
+        asked = [data, selection_digest(images), str(self.place.device), torch.get_num_threads()]
+        key = digest([self.training.key, self.stored_weights, asked])
+        with RandomStream(self.training.seed, "features", *asked[:2], device=self.place.device):
             return remembered(key, lambda: self._encoded(images))
 
     @torch.no_grad()

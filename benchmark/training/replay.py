@@ -80,6 +80,7 @@ class Replay:
             # A capture can't swap generators. The warm-up has shown that the loss draws nothing.
             self._outputs, replay = self._capture(lambda: self._step(fixed, phase, nullcontext()))
         except Exception as error:
-            raise Uncapturable(str(error).partition("\n")[0]) from error
+            cause = error.__context__ or error  # Ending a spoiled capture raises a vaguer one.
+            raise Uncapturable(str(cause).partition("\n")[0]) from error
         self._gradients = [parameter.grad for parameter in self._parameters]
         return replay

@@ -7,17 +7,25 @@ from benchmark.data import batches
 from pictures import encoded, feed, given, noise, put, served
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("resident", [True, False])
-def test_resident_and_streamed_batches_are_the_rows_asked_for(tmp_path, monkeypatch, resident):
+def test_resident_and_streamed_batches_are_the_rows_asked_for(
+    tmp_path, monkeypatch, resident, device
+):
     pixels = np.random.default_rng(0).integers(256, size=(20, 3, 8, 8), dtype=np.uint8)
     monkeypatch.setattr(batches, "LARGEST_RESIDENT_BYTES", pixels.size * (3 if resident else 1))
-    source = feed(given(pixels, mean=[0.5], std=[0.25]), tmp_path, "plain", 8)
-    rows = torch.tensor([7, 3, 19, 0, 3, 11, 5])
+    monkeypatch.setattr(batches, "SHARE_OF_FREE_MEMORY", 0.25 * resident)
+    mean = torch.tensor([0.5, 0.4, 0.1])
+    source = feed(
+        given(pixels, mean=mean.tolist(), std=[0.25]), tmp_path, "plain", 8, device=device
+    )
+    rows = torch.tensor([7, 3, 19, 0, 3, 11, 5, *range(18)])
 
     parts = list(source.batches(rows, 3))
     assert (source.resident is not None) == resident
-    assert [len(batch) for batch in parts] == [3, 3, 1]
-    torch.testing.assert_close(torch.cat(parts), (torch.tensor(pixels)[rows] / 255 - 0.5) / 0.25)
+    assert [len(batch) for batch in parts] == [3] * 8 + [1]
+    expected = (torch.tensor(pixels)[rows] / 255 - mean[:, None, None]) / 0.25
+    torch.testing.assert_close(torch.cat(parts), expected.to(device))
 
 
 @pytest.mark.parametrize("as_files", [True, False])

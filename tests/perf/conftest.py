@@ -8,8 +8,9 @@ import pytest
 import torch
 from tabulate import tabulate
 
-from benchmark.training.hardware import choose_devices, cores, device_name
+from benchmark.training.hardware import cores, device_name
 from made_up import WRITERS
+from plain.training import DEVICE
 from timing import epoch_seconds, peak_bytes
 
 BASELINE = "plain"
@@ -72,7 +73,7 @@ def pytest_terminal_summary(terminalreporter):
                 peaks = (f"{it['peak'] / 1e9:.1f}" for it in (plain, ours) if it.get("peak"))
                 rows.append([case, way, *times, " / ".join(peaks), ours.get("remark")])
     if rows:
-        machine = f"{device_name(choose_devices()[0])}, {cores()} cores, {platform.system()}"
+        machine = f"{device_name(DEVICE)}, {cores()} cores, {platform.system()}"
         terminalreporter.section(f"plain / ours on {machine}, torch {torch.__version__}")
         headers = ["case", "way", "seconds", "an epoch", "peak GB", ""]
         terminalreporter.write_line(tabulate(rows, headers, disable_numparse=True))

@@ -9,11 +9,15 @@ METRICS = ("fine_acc", "cpcc", "silhouette")
 
 
 # `auto` is bfloat16 for both backbones on a GPU, and for `convnet` on a CPU that has it.
-@pytest.mark.parametrize(("backbone", "epochs"), [("lenet", 5), ("convnet", 1)])
-def test_bfloat16_agrees_with_float32(shared, tmp_path, record_property, backbone, epochs):
+@pytest.mark.parametrize(
+    ("backbone", "epochs", "per_class"), [("lenet", 5, 7000), ("convnet", 1, 2000)]
+)
+def test_bfloat16_agrees_with_float32(
+    shared, tmp_path, record_property, backbone, epochs, per_class
+):
     scores = [
         benchmark.run(
-            datasets=f'mnist(root="{shared("data/mnist").as_posix()}")',
+            datasets=f'mnist(root="{shared("data/mnist").as_posix()}", per_class={per_class})',
             backbones=backbone,
             losses="cpcc",
             protocols="standard",

@@ -5,6 +5,7 @@ the same memory, and no Python of the plugins'. With NO_GRAPHS set, every step i
 """
 
 import os
+import signal
 from functools import partial
 from pathlib import Path
 
@@ -70,6 +71,8 @@ def counted(capture, work):
         replay()
         with Path("replays").open("a") as log:
             log.write(".")
+            if str(log.tell()) == os.environ.get("STOP_AT_REPLAY"):
+                signal.raise_signal(signal.SIGTERM)
 
     return outputs, replay_and_count
 
@@ -78,6 +81,7 @@ class Replayed(Digits):
     """Digits, in a worker that has imported this file."""
 
 
+torch.backends.cudnn.benchmark = False  # Else two runs could choose different kernels.
 if "cpu" not in CAPTURES:
     for kind, capture in (CAPTURES | {"cpu": capture_on_the_cpu}).items():
         CAPTURES[kind] = None if "NO_GRAPHS" in os.environ else partial(counted, capture)

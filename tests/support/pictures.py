@@ -60,9 +60,9 @@ def given(images, **attributes):
     return dataset
 
 
-def feed(dataset, cache, domain, side, root=None, **options):
+def feed(dataset, cache, domain, side, root=None, device="cpu", **options):
     prepared = Prepared(Path(cache), *loaded(dataset, root, **options))
-    return ImageFeed(prepared, domain, side, torch.device("cpu"))
+    return ImageFeed(prepared, domain, side, torch.device(device))
 
 
 def served(feed, count=1, generator=None):

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from benchmark.planning.catalog import Catalog
+from plain.training import DEVICE
 
 SUPPORT = Path(__file__).parent
 TRACKER = SUPPORT / "epoch_tracker.py"
@@ -41,11 +42,11 @@ class Grid:
         if way == "api":
             axes = {"datasets": dataset, "backbones": self.backbone, "losses": self.losses}
             given = axes | {"protocols": self.protocols, "seeds": self.seeds, "recipe": recipe}
-            given |= {"plugins": str(TRACKER), "trackers": "epochs"}
+            given |= {"plugins": str(TRACKER), "trackers": "epochs", "device": str(DEVICE)}
             return [sys.executable, "-c", f"import benchmark; benchmark.run(**{given!r})"]
         return [
             *(*BENCH, "run", f"--plugin={TRACKER}", "--tracker=epochs", f"--seeds={self.seeds}"),
-            *(f"--dataset={dataset}", f"--backbone={self.backbone}"),
+            *(f"--dataset={dataset}", f"--backbone={self.backbone}", f"--device={DEVICE}"),
             *(f"--loss={loss}" for loss in self.losses),
             *(f"--protocol={protocol}" for protocol in self.protocols),
             *(f"--set={key}={value}" for key, value in recipe.items()),
@@ -63,7 +64,9 @@ def peak_bytes(command, folder):
         while not _ends_within(process, 1):
             with suppress(psutil.Error):
                 peak = max(peak, _held(psutil.Process(process.pid)))
-    assert process.returncode == 0, (folder / "log").read_text()
+    output = (folder / "log").read_text()
+    assert process.returncode == 0, output
+    assert "without CUDA graphs" not in output, output
     return peak
 
 

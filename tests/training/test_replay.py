@@ -41,6 +41,14 @@ UNSOUND = """
             self.last = (self.last + value.detach()) / 2
             return value * self.last
 
+    class Keeps(Regularizer):
+        graph_safe = True
+        mean = 0.0
+        def forward(self, batch):
+            value = batch.features.mean()
+            self.mean = (self.mean + value.detach()).where(batch.progress > 0.5, 0)
+            return value * self.mean / 100
+
     class Draws(Regularizer):
         graph_safe = True
         def forward(self, batch):
@@ -62,7 +70,7 @@ UNSOUND = """
 
     @hookimpl
     def bench_losses():
-        return {cls.__name__: cls for cls in (Heir, Counts, Replaces, Draws, Waits)}
+        return {cls.__name__: cls for cls in (Heir, Counts, Replaces, Keeps, Draws, Waits)}
 
     @hookimpl
     def bench_backbones():
@@ -99,6 +107,12 @@ SOUND = """
 """
 
 
+@pytest.fixture(autouse=True)
+def own_captures():
+    with mock.patch.dict(CAPTURES):  # Planning imports the plugin file here too.
+        yield
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
 def replays_in(request, bench):
     """Runs with graphs and without, which must agree. Gives the replays' count, and the log."""
@@ -118,12 +132,12 @@ def replays_in(request, bench):
         return len(Path("replays").read_text()), stderr
 
     Path("replays").touch()
-    with mock.patch.dict(CAPTURES):  # Planning imports the plugin file here too.
+    with mock.patch.dict(os.environ, NVIDIA_TF32_OVERRIDE="0"):
         yield run
 
 
 def test_every_built_in_loss_is_captured_anew_at_each_phase(replays_in):
-    losses = built_in("losses")
+    losses = [*built_in("losses"), "'cpcc(metric=l1)'", "'cpcc(metric=poincare)'"]
     replays, _ = replays_in(" ".join(f"-l {loss}" for loss in losses) + " -p standard")
     stretches = len(losses) + 2  # The contract joins half-way, and curriculum has two phases.
     assert replays == len(losses) * STEPS - stretches * WARM_UP
@@ -136,7 +150,16 @@ def test_buffers_dropout_progress_and_a_frozen_head_replay(replays_in, write):
     assert replays == (STEPS - 2 * WARM_UP) + 2 * (5 - WARM_UP)  # A domain has one batch.
 
 
-@pytest.mark.parametrize("options", ["-l heir -l counts -l replaces -l draws", "-b tosses -l erm"])
+def test_a_replayed_training_goes_on_from_its_checkpoint(replays_in, write, monkeypatch):
+    write("sound.py", SOUND)
+    monkeypatch.setenv("STOP_AT_REPLAY", "9")
+    replays, _ = replays_in("--plugin sound.py -b 'dropping(width=4)' -l ramp -p standard")
+    assert replays == STEPS - 2 * WARM_UP
+
+
+@pytest.mark.parametrize(
+    "options", ["-l heir -l counts -l replaces -l keeps -l draws", "-b tosses -l erm"]
+)
 def test_what_a_replay_would_freeze_runs_eagerly(replays_in, write, options):
     write("unsound.py", UNSOUND)
     assert replays_in(f"--plugin unsound.py {options} -p standard")[0] == 0
@@ -147,3 +170,19 @@ def test_a_step_that_cant_be_captured_is_trained_eagerly(replays_in, write):
     replays, stderr = replays_in("--plugin unsound.py -l waits -p standard")
     assert replays == 0
     assert "goes on without CUDA graphs" in stderr
+
+
+@pytest.mark.parametrize(
+    ("device", "backbones"),
+    [
+        ("cpu", ["grouped_cnn", "resnet18"]),
+        pytest.param(
+            "cuda:0", sorted(set(built_in("backbones")) - {"timm"}), marks=pytest.mark.gpu
+        ),
+    ],
+)
+def test_backbones_are_captured_in_bfloat16(bench, device, backbones):
+    options = " ".join(f"-b {name}" for name in backbones) + " -l cpcc -p standard --seeds 1"
+    recipe = "--set precision=bfloat16 --set epochs=1 --set batch_size=16 --set image_size=8"
+    bench(f"run {DATA} --device {device} {options} {recipe}")
+    assert len(Path("replays").read_text()) == len(backbones) * (5 - WARM_UP)

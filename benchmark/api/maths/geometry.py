@@ -17,19 +17,20 @@ def class_means(
         classes, slots = torch.arange(num_classes, device=labels.device), labels
     else:
         classes, slots = labels, (labels[:, None] == labels).byte().argmax(1)
+    given, features = features.dtype, features.to(torch.promote_types(features.dtype, torch.float))
     counts = features.new_zeros(len(classes)).index_add_(0, slots, features.new_ones(len(slots)))
     sums = features.new_zeros(len(classes), features.shape[1]).index_add_(0, slots, features)
     means = sums.div_(counts.clamp_min(1)[:, None])
     with torch.no_grad():
         # Rounding would give equal features unequal means, and so distances of pure noise.
         means.lerp_(features[0], (features.amin(0) == features.amax(0)).to(means.dtype))
-    return means, classes, counts > 0
+    return means.to(given), classes, counts > 0
 
 
 def pairwise_distances(points: Tensor) -> Tensor:
     """Euclidean distances between rows. Rows that coincide are at 0, with a zero gradient."""
     distances: Tensor = _Distances.apply(points - points[:1].detach())
-    return distances
+    return distances.clone()  # The caller may change it, and the gradient needs it.
 
 
 class _Distances(torch.autograd.Function):

@@ -47,3 +47,14 @@ def test_first_and_second_derivatives_are_the_numerical_ones(seed):
 def test_a_million_equal_values_have_no_correlation():
     values, mask = torch.full((1000, 1000), 0.3), torch.ones(1000, 1000).triu(1) > 0
     assert masked_pearson(values, 7 * values, mask) == 0
+
+
+def test_means_in_half_precision_count_past_256():
+    features = torch.tensor([[0.0], [2.0]], dtype=torch.bfloat16).repeat_interleave(400, 0)
+    assert class_means(features, torch.zeros(800).long(), 1)[0].item() == 1
+
+
+def test_distances_may_be_changed_in_place():
+    points = torch.tensor([[0.0], [1.0], [3.0]], requires_grad=True)
+    pairwise_distances(points).fill_diagonal_(torch.inf).amin(1).sum().backward()
+    assert points.grad.flatten().tolist() == [-2, 1, 1]

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 from plain.losses import LOSSES, Contract
 from plain.networks import new_encoder, new_head
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
 # On the CPU, a loader's processes take the cores from the network.
 LOADERS = min(8, os.cpu_count()) if DEVICE.type == "cuda" else 0
 
