@@ -1,6 +1,7 @@
 import random
 import signal
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -73,9 +74,9 @@ def test_after_a_signal_no_step_is_taken_twice(bench, monkeypatch, number):
 def test_a_truncated_checkpoint_costs_its_training_alone(bench, monkeypatch):
     line = f"{ONE} --seeds 2 --jobs 2"
     expected, total = undisturbed(bench, line)
-    monkeypatch.setenv("SECONDS_A_STEP", "0.05")
+    monkeypatch.setenv("SECONDS_A_STEP", "0.1")
     process = start(line)
-    wait_until(lambda: len(set(steps()[-4:])) == 2 and len(steps()) > 20, process)
+    wait_until(lambda: sum(count > 5 for count in Counter(steps()).values()) == 2, process)
     process.terminate()
     ended(process, 128 + signal.SIGTERM)
     cut, _ = checkpoints()
