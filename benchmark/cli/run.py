@@ -1,4 +1,3 @@
-import shlex
 import sys
 from pathlib import Path
 
@@ -87,6 +86,7 @@ def run_command(
     launcher = Launcher(head_start=not (dry_run or pdb or slurm))
     click.get_current_context().with_resource(launcher)
 
+    from benchmark.planning.commands import typed_command
     from benchmark.planning.request import Request
     from benchmark.reporting.sheets import View, sheets_of
     from benchmark.reporting.text import to_text
@@ -115,11 +115,10 @@ def run_command(
         click.echo(preview(request, results, device, keep_outdated))
         return
     outdated: Outdated = "rerun" if rerun_outdated else "keep" if keep_outdated else None
-    command = shlex.join(["bench", *sys.argv[1:]])
     leaderboard = run(
         request,
         results,
-        command,
+        typed_command(sys.argv[1:]),
         Manner(device, jobs, outdated, timeout, checkpoint_every, pdb, slurm, launcher),
     )
     click.echo(to_text(sheets_of(leaderboard, View()), table_width(), all_metrics), nl=False)

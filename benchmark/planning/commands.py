@@ -1,5 +1,6 @@
-"""The command that runs one row again."""
+"""Commands to store. Results get shared, so nothing above the working folder is named."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def inherited_keys() -> list[str]:
 
 
 def command_of(row: Row, seeds: int, inherited: list[str], catalog: Catalog) -> str:
+    """The command that runs one row again."""
     words = ["bench", "run"]
     local = (part.plugin.provider for part in row.components if part.plugin.version is None)
     for module in dict.fromkeys(filter(None, local)):
@@ -31,7 +33,26 @@ def command_of(row: Row, seeds: int, inherited: list[str], catalog: Catalog) -> 
     return shlex.join([*words, "--seeds", str(seeds), *["--validation"] * row.data.is_validation])
 
 
+def typed_command(arguments: list[str]) -> str:
+    """A path is a whole argument, follows `--option=`, or is quoted in a spec."""
+    words = ["bench"]
+    for argument in arguments:
+        value = re.sub(r"^--[\w-]+=", "", argument)
+        kept = re.sub(r"""(["'])(.*?)\1""", lambda it: it[1] + _inside(it[2]) + it[1], value)
+        words.append(argument.removesuffix(value) + _inside(kept))
+    return shlex.join(words)
+
+
+def _inside(text: str) -> str:
+    """Even the last name of a folder elsewhere is left out, since it is often the user's."""
+    path, here = Path(text), Path.cwd()
+    if text.startswith("~") or ".." in path.parts:
+        return "…"
+    if not path.anchor:
+        return text
+    return path.relative_to(here).as_posix() if path.is_relative_to(here) else "…"
+
+
 def _place(path: Path) -> str:
-    """Leaderboards get shared, so nothing above the working folder is named."""
     here = Path.cwd()
     return path.relative_to(here).as_posix() if path.is_relative_to(here) else f"…/{path.name}"

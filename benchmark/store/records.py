@@ -87,6 +87,7 @@ class Manifest(Stored):
 
     suite: str
     command: str
+    """As it was typed, but for paths outside the working folder."""
     provenance: dict[str, str]
     rows: list[ManifestRow]
     baseline: str | None = None
