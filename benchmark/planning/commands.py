@@ -34,25 +34,23 @@ def command_of(row: Row, seeds: int, inherited: list[str], catalog: Catalog) -> 
 
 
 def typed_command(arguments: list[str]) -> str:
+    return shlex.join(["bench", *map(_with_places, arguments)])
+
+
+def _with_places(text: str) -> str:
     """A path is a whole argument, follows `--option=`, or is quoted in a spec."""
-    words = ["bench"]
-    for argument in arguments:
-        value = re.sub(r"^--[\w-]+=", "", argument)
-        kept = re.sub(r"""(["'])(.*?)\1""", lambda it: it[1] + _inside(it[2]) + it[1], value)
-        words.append(argument.removesuffix(value) + _inside(kept))
-    return shlex.join(words)
-
-
-def _inside(text: str) -> str:
-    """Even the last name of a folder elsewhere is left out, since it is often the user's."""
-    path, here = Path(text), Path.cwd()
-    if text.startswith("~") or ".." in path.parts:
-        return "…"
-    if not path.anchor:
-        return text
-    return path.relative_to(here).as_posix() if path.is_relative_to(here) else "…"
+    value = re.sub(r"^--[\w-]+=", "", text)
+    option, path = text.removesuffix(value), Path(value)
+    if value.startswith(("~", "..")):
+        return f"{option}…"
+    if path.anchor:
+        return option + _place(path)
+    return re.sub(r"""(["'])(.*?)\1""", lambda it: it[1] + _with_places(it[2]) + it[1], text)
 
 
 def _place(path: Path) -> str:
+    """A folder elsewhere loses its own name too, since that is often the user's."""
     here = Path.cwd()
-    return path.relative_to(here).as_posix() if path.is_relative_to(here) else f"…/{path.name}"
+    if path.is_relative_to(here) and ".." not in path.parts:
+        return path.relative_to(here).as_posix()
+    return f"…/{path.name}" if path.is_file() else "…"

@@ -77,7 +77,7 @@ class ManifestRow(BaseModel):
     usual_epochs: int | None = None
     """Those of the dataset's own recipe."""
     command: str = ""
-    """It runs this row alone. Paths are relative to the working folder, or cut to their name."""
+    """It runs this row alone. Paths are relative to the working folder, or left out."""
     samples: str | None = None
     """The name of a picture of the dataset, among the figures."""
 
