@@ -41,13 +41,28 @@ def test_the_tutorials_commands(bench, write):
 
 
 def test_the_reference_has_every_public_name():
-    reference = (DOCS / "api.md").read_text(encoding="utf-8")
+    reference = (DOCS / "reference/api.md").read_text(encoding="utf-8")
     names = [*benchmark.__all__, *benchmark.testing.__all__]
     assert [name for name in names if not re.search(rf"`[@\w.]*\b{name}\b", reference)] == []
 
 
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [DOCS.parent / "README.md", *DOCS.rglob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_the_protocol(bench, write):
-    write("half.py", example("api.md", "class HalfData"))
+    write("half.py", example("reference/api.md", "class HalfData"))
     bench("run --plugin half.py -l erm -p half_data --seeds 1")
     (record,) = records().values()
     assert metrics(record)["half_error"] < 0.1
@@ -69,10 +84,9 @@ def test_the_slurm_table_shows_the_defaults(write):
 
 
 def test_the_table_for_a_paper(bench):
-    grid = "-d 'digits(coarse=[parity, size], per_class=4)' -l erm -l cpcc -l hxe -p standard"
-    bench(f"run {grid} --seeds 2 --set epochs=1 --name cpcc_mnist")
-    line = example("results.md", "--side-by-side").replace("\\\n", "").removeprefix("bench ")
-    latex = bench(line.replace("mnist(coarse=size", "digits(coarse=size, per_class=4")).stdout
+    run, report = example("leaderboards.md", "--side-by-side").replace("\\\n", "").splitlines()
+    bench(f"{run.removeprefix('bench ')} --seeds 2 --set epochs=1")
+    latex = bench(report.removeprefix("bench ")).stdout
     assert "& By size: fine\\_acc & By size: cpcc" in latex
     assert re.findall(r"^lenet & (\S+)", latex, re.MULTILINE) == ["Cross-entropy", "cpcc"]
 
@@ -85,8 +99,7 @@ def test_the_registry(bench, write):
 @pytest.mark.parametrize(
     ("page", "containing", "printed"),
     [
-        ("api.md", "make_loss(", "tensor("),
-        ("running.md", "benchmark.run(", "fine_acc"),
+        ("reference/api.md", "make_loss(", "tensor("),
         ("plugins.md", "class Small", "(head): Linear"),
     ],
 )
