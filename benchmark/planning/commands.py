@@ -1,5 +1,6 @@
 """Commands to store. Results get shared, so nothing above the working folder is named."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -53,4 +54,5 @@ def _place(path: Path) -> str:
     here = Path.cwd()
     if path.is_relative_to(here) and ".." not in path.parts:
         return path.relative_to(here).as_posix()
-    return f"…/{path.name}" if path.is_file() else "…"
+    # Path.is_file raises on a folder that can't be read, before the run can explain that.
+    return f"…/{path.name}" if os.path.isfile(path) else "…"  # noqa: PTH113
