@@ -42,7 +42,7 @@ def _with_places(text: str) -> str:
     """A path is a whole argument, follows `--option=`, or is quoted in a spec."""
     value = re.sub(r"^--[\w-]+=", "", text)
     option, path = text.removesuffix(value), Path(value)
-    if value.startswith(("~", "..")):
+    if str(path).startswith(("~", "..")):
         return f"{option}…"
     if path.anchor:
         return option + _place(path)

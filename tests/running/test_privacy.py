@@ -25,6 +25,7 @@ def test_a_run_leaves_no_trace_of_where_it_was(bench, write, tmp_path, monkeypat
         (f'-dfolder(root="{home}")', '-dfolder(root="…")'),
         ('-dfolder(root="~", per_class=2)', '-dfolder(root="…", per_class=2)'),
         ('-dfolder(root="../alice smith", per_class=3)', '-dfolder(root="…", per_class=3)'),
+        ('-dfolder(root="./../alice smith", per_class=1)', '-dfolder(root="…", per_class=1)'),
         (f"""-pood(outliers='folder(root="{home}")')""", """-pood(outliers='folder(root="…")')"""),
     ]
     typed, stored = zip(*typed_and_stored, strict=True)
