@@ -76,7 +76,10 @@ def test_workers_run_the_code_that_was_hashed(bench, write):
 
 def test_damaged_files_cost_only_what_depends_on_them(bench):
     line = f"run {TOY} -l erm -p merged -p standard --seeds 1"
-    first = bench(line)
+    bench(line)
+    scores = Path("results/adhoc/scores.csv")  # The printed tables also hold the time taken.
+    first_scores = scores.read_text()
+    scores.unlink()
     merged = records()["patterns", "lenet", "erm", "merged", 0]
     museum = merged["trainings"][0]
     expected = weights(museum)["head.bias"].tolist()
@@ -86,5 +89,6 @@ def test_damaged_files_cost_only_what_depends_on_them(bench):
     again = bench(line)
     assert "is damaged" in again.stderr
     assert to_do(again) == (1, 2)
-    assert again.stdout == first.stdout
+    assert scores.read_text() == first_scores
+    assert "merged_acc" in first_scores
     assert weights(museum)["head.bias"].tolist() == expected
