@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from benchmark.running import run
@@ -74,10 +75,14 @@ def test_workers_run_the_code_that_was_hashed(bench, write):
     assert {record["status"] for record in records().values()} == {"done"}
 
 
+def without_times(tables):
+    return re.sub(r" +[\d.]+ s\b", " TIME", tables)
+
+
 def test_damaged_files_cost_only_what_depends_on_them(bench):
     line = f"run {TOY} -l erm -p merged -p standard --seeds 1"
-    bench(line)
-    scores = Path("results/adhoc/scores.csv")  # The printed tables also hold the time taken.
+    first = bench(line)
+    scores = Path("results/adhoc/scores.csv")
     first_scores = scores.read_text()
     scores.unlink()
     merged = records()["patterns", "lenet", "erm", "merged", 0]
@@ -89,6 +94,7 @@ def test_damaged_files_cost_only_what_depends_on_them(bench):
     again = bench(line)
     assert "is damaged" in again.stderr
     assert to_do(again) == (1, 2)
+    assert without_times(again.stdout) == without_times(first.stdout)
     assert scores.read_text() == first_scores
     assert "merged_acc" in first_scores
     assert weights(museum)["head.bias"].tolist() == expected
